@@ -1,0 +1,121 @@
+// swift-tools-version: 6.2
+import Foundation
+import PackageDescription
+
+let strict: [SwiftSetting] = [.treatAllWarnings(as: .error)]
+
+/// A Swift module at `Sources/<layer>/<name>`, called `Martlet<name>`.
+func module(_ layer: String, _ name: String, uses: [Target.Dependency] = []) -> Target {
+    .target(
+        name: "Martlet\(name)", dependencies: uses, path: "Sources/\(layer)/\(name)", swiftSettings: strict)
+}
+
+/// A C library from Debian.
+func library(_ name: String, apt package: String) -> Target {
+    .systemLibrary(name: name, path: "Sources/Base/Libraries/\(name)", providers: [.apt([package])])
+}
+
+func tests(_ name: String, uses: [Target.Dependency]) -> Target {
+    .testTarget(
+        name: "\(name)Tests", dependencies: uses + ["MartletTestSupport"], path: "Tests/\(name)",
+        swiftSettings: strict)
+}
+
+// What an iOS app builds: no C library, and nothing newer than iOS 15.
+var products: [Product] = [.library(name: "MartletClient", targets: ["MartletClient"])]
+var targets: [Target] = [
+    module("Base", "Core"),
+    module("Control", "Signaling", uses: ["MartletCore"]),
+    module("Clients", "Client", uses: ["MartletCore", "MartletSignaling"]),
+]
+
+#if os(Linux)
+    products += [
+        .library(name: "MartletClientLinux", targets: ["MartletClientLinux"]),
+        .executable(name: "martlet", targets: ["martlet"]),
+    ]
+    targets += [
+        library("COpenSSL", apt: "libssl-dev"),
+        library("CSRTP", apt: "libsrtp2-dev"),
+        library("CHTTPParser", apt: "libhttp-parser-dev"),
+        library("CWslay", apt: "libwslay-dev"),
+        library("CSQLite", apt: "libsqlite3-dev"),
+        library("CYAML", apt: "libyaml-dev"),
+        library("COpus", apt: "libopus-dev"),
+        library("CVPX", apt: "libvpx-dev"),
+        .target(name: "CSystem", path: "Sources/Base/CSystem"),
+        .target(
+            name: "CSRTPCiphers", dependencies: ["COpenSSL", "CSRTP"], path: "Sources/Base/CSRTPCiphers"),
+        module("Base", "System", uses: ["MartletCore", "CSystem"]),
+
+        module("Wire", "RTP", uses: ["MartletCore"]),
+        module("Wire", "STUN", uses: ["MartletSystem"]),
+        module("Wire", "SDP", uses: ["MartletCore"]),
+
+        module("Media", "Messages", uses: ["MartletCore", "MartletRTP"]),
+        module("Media", "Crypto", uses: ["MartletMessages", "COpenSSL", "CSRTPCiphers"]),
+        module("Media", "Transport", uses: ["MartletCrypto", "MartletSTUN"]),
+        module("Media", "Feedback", uses: ["MartletRTP"]),
+        module("Media", "Congestion", uses: ["MartletMessages"]),
+        module("Media", "Forwarding", uses: ["MartletTransport", "MartletFeedback", "MartletCongestion"]),
+        module("Media", "Engine", uses: ["MartletForwarding"]),
+
+        module("Control", "Access", uses: ["MartletCrypto"]),
+        module("Control", "Negotiation", uses: ["MartletSDP", "MartletMessages"]),
+        module("Control", "Rooms", uses: ["MartletAccess", "MartletSignaling", "MartletNegotiation"]),
+
+        module("Services", "HTTP", uses: ["MartletSystem", "MartletCrypto", "CHTTPParser", "CWslay"]),
+        module("Services", "Store", uses: ["MartletSystem", "CSQLite"]),
+
+        module("Clients", "Peer", uses: ["MartletTransport", "MartletFeedback", "MartletNegotiation"]),
+        module("Clients", "ClientLinux", uses: ["MartletClient", "MartletPeer", "MartletHTTP"]),
+        module("Clients", "TestMedia", uses: ["MartletCore", "COpus", "CVPX"]),
+        module("Clients", "Bot", uses: ["MartletClientLinux", "MartletTestMedia"]),
+
+        .target(name: "CWeb", path: "Sources/Server/Web", exclude: ["assets"]),
+        module(
+            "Server", "Server",
+            uses: ["MartletRooms", "MartletEngine", "MartletHTTP", "MartletStore", "CWeb"]),
+
+        module("Apps", "Settings", uses: ["MartletSystem", "CYAML"]),
+        .executableTarget(
+            name: "martlet", dependencies: ["MartletSettings", "MartletServer", "MartletBot"],
+            path: "Sources/Apps/martlet", swiftSettings: strict),
+
+        .target(
+            name: "MartletTestSupport", dependencies: ["MartletCore"], path: "Tests/Support",
+            swiftSettings: strict),
+        .target(
+            name: "MartletSimulator", dependencies: ["MartletForwarding", "MartletPeer", "MartletRooms"],
+            path: "Tests/Simulator", swiftSettings: strict),
+        .target(name: "CCallCounter", path: "Tests/PacketPath/CallCounter"),
+        .executableTarget(
+            name: "packet-path-check", dependencies: ["CCallCounter", "MartletEngine", "MartletPeer"],
+            path: "Tests/PacketPath/Check", swiftSettings: strict),
+        .executableTarget(
+            name: "martlet-quality", dependencies: ["MartletSimulator"], path: "Benchmarks/Quality",
+            swiftSettings: strict),
+
+        tests("Base", uses: ["MartletSystem"]),
+        tests("Wire", uses: ["MartletRTP", "MartletSTUN", "MartletSDP"]),
+        tests("Media", uses: ["MartletTransport", "MartletFeedback", "MartletCongestion", "MartletEngine"]),
+        tests("Control", uses: ["MartletAccess", "MartletSignaling", "MartletNegotiation", "MartletRooms"]),
+        tests("Services", uses: ["MartletHTTP", "MartletStore"]),
+        tests("Clients", uses: ["MartletClient", "MartletPeer", "MartletTestMedia", "MartletBot"]),
+        tests("Server", uses: ["MartletServer", "MartletSettings"]),
+        tests("Scenarios", uses: ["MartletSimulator"]),
+    ]
+#endif
+
+// Until every layer has been written, the manifest leaves out the targets that have no folder yet.
+targets.removeAll { !FileManager.default.fileExists(atPath: "\(Context.packageDirectory)/\($0.path ?? "")") }
+let written = Set(targets.map(\.name))
+products.removeAll { !written.contains($0.name) }
+for target in targets {
+    target.dependencies.removeAll {
+        if case .byNameItem(let name, _) = $0 { !written.contains(name) } else { false }
+    }
+}
+
+let package = Package(
+    name: "Martlet", platforms: [.iOS(.v15), .macOS(.v12)], products: products, targets: targets)

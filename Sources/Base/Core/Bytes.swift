@@ -1,0 +1,62 @@
+/// A view of bytes that someone else owns, valid until the call that passed it returns.
+package typealias Bytes = UnsafeRawBufferPointer
+package typealias MutableBytes = UnsafeMutableRawBufferPointer
+
+// Network byte order. A read past the end gives zero, so that a missed length check can neither trap nor
+// read a neighbour's packet.
+extension UnsafeRawBufferPointer {
+    package func integer<Value: FixedWidthInteger & BitwiseCopyable>(at offset: Int) -> Value {
+        guard offset >= 0, offset <= count &- MemoryLayout<Value>.size else { return 0 }
+        return Value(bigEndian: loadUnaligned(fromByteOffset: offset, as: Value.self))
+    }
+
+    package func uint8(at offset: Int) -> UInt8 { integer(at: offset) }
+    package func uint16(at offset: Int) -> UInt16 { integer(at: offset) }
+    package func uint32(at offset: Int) -> UInt32 { integer(at: offset) }
+
+    /// At most `length` bytes from `offset`; fewer, or none, where the bytes end first.
+    package func part(from offset: Int, length: Int = .max) -> Bytes {
+        guard let baseAddress, offset >= 0, offset <= count, length > 0 else {
+            return Bytes(start: nil, count: 0)
+        }
+        return Bytes(start: baseAddress + offset, count: Swift.min(length, count &- offset))
+    }
+}
+
+/// Appends to a buffer in network byte order. What does not fit is left out, and `isOverflowed` says so.
+package struct ByteWriter {
+    package let buffer: MutableBytes
+    package var count = 0
+    package var isOverflowed = false
+
+    package init(_ buffer: MutableBytes) { self.buffer = buffer }
+
+    package var room: Int { buffer.count &- count }
+    package var written: Bytes { Bytes(start: buffer.baseAddress, count: count) }
+
+    package mutating func append<Value: FixedWidthInteger & BitwiseCopyable>(_ value: Value) {
+        guard room >= MemoryLayout<Value>.size else { return isOverflowed = true }
+        buffer.storeBytes(of: value.bigEndian, toByteOffset: count, as: Value.self)
+        count &+= MemoryLayout<Value>.size
+    }
+
+    package mutating func append(bytes: Bytes) {
+        guard room >= bytes.count else { return isOverflowed = true }
+        guard let source = bytes.baseAddress, let start = buffer.baseAddress else { return }
+        (start + count).copyMemory(from: source, byteCount: bytes.count)
+        count &+= bytes.count
+    }
+
+    package mutating func append(zeros length: Int) {
+        guard length >= 0, room >= length else { return isOverflowed = true }
+        guard let start = buffer.baseAddress else { return }
+        (start + count).initializeMemory(as: UInt8.self, repeating: 0, count: length)
+        count &+= length
+    }
+
+    /// Replaces a value that is already written, such as a length that was not yet known.
+    package func overwrite<Value: FixedWidthInteger & BitwiseCopyable>(at offset: Int, with value: Value) {
+        guard offset >= 0, offset <= count &- MemoryLayout<Value>.size else { return }
+        buffer.storeBytes(of: value.bigEndian, toByteOffset: offset, as: Value.self)
+    }
+}

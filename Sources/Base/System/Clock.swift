@@ -1,0 +1,17 @@
+import Glibc
+import MartletCore
+
+extension Instant {
+    /// Reads the machine's clock. Only shells call this: logic is handed `now`.
+    package static var now: Instant { Instant(microseconds: readClock(CLOCK_MONOTONIC)) }
+}
+
+extension UnixTime {
+    package static var now: UnixTime { UnixTime(milliseconds: readClock(CLOCK_REALTIME) / 1000) }
+}
+
+private func readClock(_ clock: clockid_t) -> Int {
+    var time = timespec()
+    clock_gettime(clock, &time)
+    return time.tv_sec * 1_000_000 + time.tv_nsec / 1000
+}

@@ -1,0 +1,56 @@
+/// An encoding that Martlet can forward. Two ends can exchange a stream only if their values are equal.
+package enum Codec: Hashable, Sendable {
+    case opus
+    case vp8
+    /// Profile 0.
+    case vp9
+    /// Main profile.
+    case av1
+    case h264(H264Profile, packetizationMode: UInt8)
+
+    package var isVideo: Bool {
+        if case .opus = self { false } else { true }
+    }
+
+    /// Ticks of the RTP timestamp in a second.
+    package var clockRate: Int { isVideo ? 90_000 : 48_000 }
+}
+
+/// What `profile-level-id` says once its level is set aside (RFC 6184 §8.1).
+package enum H264Profile: Hashable, Sendable {
+    case constrainedBaseline, baseline, main, constrainedHigh, high
+}
+
+/// The numbers by which one peer knows a codec.
+package struct PayloadFormat: Hashable, Sendable {
+    package var codec: Codec
+    package var payloadType: UInt8
+    /// Retransmissions (RFC 4588), if agreed.
+    package var rtxPayloadType: UInt8?
+    /// Redundant audio (RFC 2198), if agreed.
+    package var redPayloadType: UInt8?
+
+    package init(codec: Codec, payloadType: UInt8, rtxPayloadType: UInt8? = nil, redPayloadType: UInt8? = nil)
+    {
+        self.codec = codec
+        self.payloadType = payloadType
+        self.rtxPayloadType = rtxPayloadType
+        self.redPayloadType = redPayloadType
+    }
+}
+
+/// The numbers by which one peer knows the header extensions (RFC 8285); nil where one was not agreed.
+package struct ExtensionIDs: Hashable, Sendable {
+    package var mid: UInt8?
+    package var rid: UInt8?
+    package var repairedRid: UInt8?
+    package var transportSequence: UInt8?
+    package var absoluteSendTime: UInt8?
+    package var audioLevel: UInt8?
+    package var videoOrientation: UInt8?
+    package var dependencyDescriptor: UInt8?
+    /// Whether the peer reads the two-byte form (`a=extmap-allow-mixed`).
+    package var allowsTwoByteForm = false
+
+    package init() {}
+}
