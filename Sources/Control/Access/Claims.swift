@@ -1,0 +1,117 @@
+import MartletCore
+
+package enum Permission: String, CaseIterable, Sendable {
+    case allowJoin = "allow_join"
+    case askJoin = "ask_join"
+    case allowMod = "allow_mod"
+    case viewOnly = "view_only"
+    case guest
+    case operate
+}
+
+package enum Role: String, CaseIterable, Sendable {
+    /// Meetings, WHIP and WHEP.
+    case rtc
+    /// The REST routes.
+    case crawler
+}
+
+/// What a token says, and so what its holder may do.
+package struct Claims: Hashable, Sendable {
+    package var permissions: Set<Permission>
+    package var roomID: String?
+    package var participantID: String?
+    /// Nil allows both roles.
+    package var roles: Set<Role>?
+    package var maxQuality: Quality
+    package var expiresAt: UnixTime
+
+    package init(
+        permissions: Set<Permission>, roomID: String? = nil, participantID: String? = nil,
+        roles: Set<Role>? = nil, maxQuality: Quality = .high, expiresAt: UnixTime
+    ) {
+        self.permissions = permissions
+        self.roomID = roomID
+        self.participantID = participantID
+        self.roles = roles
+        self.maxQuality = maxQuality
+        self.expiresAt = expiresAt
+    }
+}
+
+// MARK: In a meeting
+
+extension Claims {
+    package enum Entry: Equatable, Sendable {
+        case atOnce, onceAdmitted
+    }
+
+    package var canPublish: Bool { !permissions.contains(.viewOnly) }
+    package var canAdmit: Bool { permissions.contains(.allowJoin) && !permissions.contains(.guest) }
+    package var canModerate: Bool { permissions.contains(.allowMod) }
+
+    package func entry(to room: RoomIdentity) throws(AccessError) -> Entry {
+        guard roles?.contains(.rtc) ?? true else {
+            throw AccessError(.forbidden, "The token's roles do not include rtc, which meetings need")
+        }
+        try requireRoom(room)
+        guard permissions.contains(.askJoin) else {
+            if permissions.contains(.allowJoin) { return .atOnce }
+            throw AccessError(.forbidden, "The token's permissions have neither allow_join nor ask_join")
+        }
+        guard permissions.isDisjoint(with: [.allowJoin, .allowMod]) else {
+            throw AccessError(.forbidden, "A token with ask_join cannot also have allow_join or allow_mod")
+        }
+        return .onceAdmitted
+    }
+
+    /// The ID to act under: the token's, else the one asked for; nil leaves the choice to the server.
+    package func participantID(asked: String?) throws(AccessError) -> String? {
+        if let participantID, let asked, asked != participantID {
+            throw AccessError(.wrongParticipant, "The token is for participant \(participantID) only")
+        }
+        return participantID ?? asked
+    }
+
+    /// Whether joining as `id` may put out someone who is present under it.
+    package func canReplace(_ id: String) -> Bool { isAdmin || participantID == id }
+
+    package func requireRoom(_ room: RoomIdentity) throws(AccessError) {
+        guard let roomID, !room.isNamed(roomID) else { return }
+        throw AccessError(.wrongRoom, "The token is for room \(roomID) only")
+    }
+}
+
+// MARK: Over REST
+
+extension Claims {
+    /// The plain `allow_join` token that apps embed must not be one.
+    package var isAdmin: Bool {
+        roomID == nil && participantID == nil && (canModerate || roles?.contains(.crawler) == true)
+    }
+
+    package func requireREST() throws(AccessError) {
+        guard roles?.contains(.crawler) == false else { return }
+        throw AccessError(.forbidden, "The token's roles do not include crawler, which REST needs")
+    }
+
+    package func requireRoomCreation() throws(AccessError) {
+        try requireREST()
+        guard roomID != nil else { return }
+        throw AccessError(.forbidden, "A token that is bound to a room cannot create one")
+    }
+
+    package func requireAdmin() throws(AccessError) {
+        try requireREST()
+        guard !isAdmin else { return }
+        throw AccessError(
+            .forbidden,
+            "This needs an admin's token: allow_mod or the crawler role, and no roomId or participantId")
+    }
+
+    package func requireOperator() throws(AccessError) {
+        try requireAdmin()
+        guard !permissions.contains(.operate) else { return }
+        throw AccessError(.forbidden, "This needs an operator's token: an admin's, with operate")
+    }
+}
