@@ -1,0 +1,170 @@
+import MartletCore
+
+/// What the server tells a participant without being asked.
+package enum Event: Hashable, Sendable {
+    package struct Joined: Hashable, Sendable {
+        package var roomId: String
+        package var participantId: String
+        package var resumeKey: String
+        /// The others, in the order in which they joined.
+        package var participants: [ParticipantInfo]
+        package var iceServers: [ICEServer]
+        /// How many people and screens this participant can receive at once.
+        package var seats: Int
+
+        package init(
+            roomId: String, participantId: String, resumeKey: String, participants: [ParticipantInfo],
+            iceServers: [ICEServer], seats: Int
+        ) {
+            self.roomId = roomId
+            self.participantId = participantId
+            self.resumeKey = resumeKey
+            self.participants = participants
+            self.iceServers = iceServers
+            self.seats = seats
+        }
+    }
+
+    case meetingJoined(Joined)
+    case meetingLeft(reason: LeaveReason)
+    case participantJoined(ParticipantInfo)
+    case participantLeft(participantId: String, reason: LeaveReason)
+    case streamEnabled(participantId: String, stream: StreamInfo)
+    case streamDisabled(participantId: String, stream: StreamInfo)
+    case streamRemoved(participantId: String, streamId: String)
+    case offer(offerId: Int, sdp: String, generation: Int)
+    case routesChanged(routes: [RouteInfo], generation: Int)
+    case speakerChanged(participantId: String?)
+    case qualityChanged(streamId: String, quality: Quality, reason: QualityReason)
+    case layersWanted(streamId: String, rids: [String])
+    case mediaMoved(generation: Int)
+    /// One that a later server added. It still counts towards `seq`.
+    case unknown(type: String)
+}
+
+/// An event as JSON, but for its `seq`. A room encodes an event once, however many receive it.
+package struct EncodedEvent: Hashable, Sendable {
+    /// All that follows the opening brace.
+    private let fields: String
+
+    package init(_ event: Event) {
+        fields = String(decoding: event.fields.text.utf8.dropFirst(), as: UTF8.self)
+    }
+
+    package var byteCount: Int { fields.utf8.count }
+
+    package func text(seq: Int) -> String {
+        var text = "{\"seq\":"
+        text.reserveCapacity(byteCount + 24)
+        text += String(seq)
+        text += ","
+        text += fields
+        return text
+    }
+}
+
+/// Anything that the server sends on the meeting WebSocket.
+package enum ServerMessage: Hashable, Sendable {
+    /// Only the reply to `publish` has content.
+    case reply(id: Int, Published?)
+    /// `id` is nil if the request was too damaged to have one.
+    case error(id: Int?, SignalingError)
+    case event(seq: Int, Event)
+
+    package init(text: String) throws(SignalingError) {
+        let field = try FieldReader(text: text)
+        switch try field("type") as String {
+        case "reply":
+            if let sdp = try field("sdp") as String? {
+                self = try .reply(id: field("id"), Published(sdp: sdp, streams: field("streams")))
+            } else {
+                self = try .reply(id: field("id"), nil)
+            }
+        case "error": self = try .error(id: field("id"), SignalingError(field("code"), field("message")))
+        case let type: self = try .event(seq: field("seq"), Event(type: type, field))
+        }
+    }
+
+    package var text: String {
+        switch self {
+        case .reply(let id, nil): "{\"id\":\(id),\"type\":\"reply\"}"
+        case .reply(let id, let published?):
+            FieldWriter("reply", ["id": id, "sdp": published.sdp, "streams": published.streams]).text
+        case .error(let id, let error):
+            FieldWriter("error", ["code": error.code, "message": error.message])
+                .adding("id", id.map { JSONValue.integer(Int64($0)) } ?? JSONValue.null).text
+        case .event(let seq, let event): EncodedEvent(event).text(seq: seq)
+        }
+    }
+}
+
+extension Event {
+    fileprivate init(type: String, _ field: FieldReader) throws(SignalingError) {
+        switch type {
+        case "meetingJoined":
+            self = try .meetingJoined(
+                Joined(
+                    roomId: field("roomId"), participantId: field("participantId"),
+                    resumeKey: field("resumeKey"), participants: field("participants"),
+                    iceServers: field("iceServers"), seats: field("seats")))
+        case "meetingLeft": self = try .meetingLeft(reason: field("reason"))
+        case "participantJoined": self = try .participantJoined(field("participant"))
+        case "participantLeft":
+            self = try .participantLeft(participantId: field("participantId"), reason: field("reason"))
+        case "streamEnabled":
+            self = try .streamEnabled(participantId: field("participantId"), stream: field("stream"))
+        case "streamDisabled":
+            self = try .streamDisabled(participantId: field("participantId"), stream: field("stream"))
+        case "streamRemoved":
+            self = try .streamRemoved(participantId: field("participantId"), streamId: field("streamId"))
+        case "offer":
+            self = try .offer(offerId: field("offerId"), sdp: field("sdp"), generation: field.generation())
+        case "routesChanged":
+            self = try .routesChanged(routes: field("routes"), generation: field.generation())
+        case "speakerChanged": self = try .speakerChanged(participantId: field("participantId"))
+        case "qualityChanged":
+            self = try .qualityChanged(
+                streamId: field("streamId"), quality: field("quality"), reason: field("reason"))
+        case "layersWanted": self = try .layersWanted(streamId: field("streamId"), rids: field("rids"))
+        case "mediaMoved": self = try .mediaMoved(generation: field.generation())
+        default: self = .unknown(type: type)
+        }
+    }
+
+    fileprivate var fields: FieldWriter {
+        switch self {
+        case .meetingJoined(let joined):
+            FieldWriter(
+                "meetingJoined",
+                [
+                    "roomId": joined.roomId, "participantId": joined.participantId,
+                    "resumeKey": joined.resumeKey, "participants": joined.participants,
+                    "iceServers": joined.iceServers, "seats": joined.seats,
+                ])
+        case .meetingLeft(let reason): FieldWriter("meetingLeft", ["reason": reason])
+        case .participantJoined(let participant):
+            FieldWriter("participantJoined", ["participant": participant])
+        case .participantLeft(let participantId, let reason):
+            FieldWriter("participantLeft", ["participantId": participantId, "reason": reason])
+        case .streamEnabled(let participantId, let stream):
+            FieldWriter("streamEnabled", ["participantId": participantId, "stream": stream])
+        case .streamDisabled(let participantId, let stream):
+            FieldWriter("streamDisabled", ["participantId": participantId, "stream": stream])
+        case .streamRemoved(let participantId, let streamId):
+            FieldWriter("streamRemoved", ["participantId": participantId, "streamId": streamId])
+        case .offer(let offerId, let sdp, let generation):
+            FieldWriter("offer", ["offerId": offerId, "sdp": sdp, "generation": generation])
+        case .routesChanged(let routes, let generation):
+            FieldWriter("routesChanged", ["routes": routes, "generation": generation])
+        case .speakerChanged(let participantId):
+            FieldWriter("speakerChanged").adding(
+                "participantId", participantId.map(JSONValue.string) ?? JSONValue.null)
+        case .qualityChanged(let streamId, let quality, let reason):
+            FieldWriter("qualityChanged", ["streamId": streamId, "quality": quality, "reason": reason])
+        case .layersWanted(let streamId, let rids):
+            FieldWriter("layersWanted", ["streamId": streamId, "rids": rids])
+        case .mediaMoved(let generation): FieldWriter("mediaMoved", ["generation": generation])
+        case .unknown(let type): FieldWriter(type)
+        }
+    }
+}
