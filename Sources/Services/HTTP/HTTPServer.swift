@@ -1,0 +1,113 @@
+import Dispatch
+import Glibc
+import MartletCore
+import MartletSystem
+
+package enum HTTPReply {
+    case response(HTTPResponse)
+    /// Turns the connection into a WebSocket. A request that is no WebSocket handshake gets 426.
+    case webSocket((WebSocket) -> Void)
+}
+
+/// Accepts HTTP/1.1 connections. Use it only on its queue, where it also calls `handler`.
+package final class HTTPServer {
+    package typealias Handler = (HTTPRequest, _ reply: @escaping (HTTPReply) -> Void) -> Void
+
+    /// With the port that the kernel chose, if 0 was asked for.
+    package let address: SocketAddress
+    /// Replacing it affects new connections only.
+    package var tls: TLSContext?
+    package var handler: Handler = { $1(.response(HTTPResponse(status: 503))) }
+    /// Added to every response, those to malformed requests included.
+    package var commonHeaders: HTTPHeaders = [:]
+    package var connectionCount: Int { channels.count }
+
+    let limits: HTTPLimits
+    private let queue: DispatchQueue
+    private let listener: Descriptor
+    private var source: (any DispatchSourceRead)?
+    private var channels: [ObjectIdentifier: Channel] = [:]
+    private var onStopped: (() -> Void)?
+    private lazy var retry = Alarm(queue: queue) { [weak self] in self?.start() }
+
+    package init(
+        address: SocketAddress, tls: TLSContext? = nil, limits: HTTPLimits = HTTPLimits(),
+        queue: DispatchQueue
+    ) throws(SystemError) {
+        listener = try Self.listen(on: address)
+        self.address = try SocketAddress(ip: address.ip, port: SocketAddress(ofSocket: listener.number).port)
+        self.tls = tls
+        self.limits = limits
+        self.queue = queue
+    }
+
+    package func start() {
+        let source = DispatchSource.makeReadSource(fileDescriptor: listener.number, queue: queue)
+        source.setEventHandler { self.acceptWaiting() }
+        source.setCancelHandler { [listener] in withExtendedLifetime(listener) {} }
+        self.source = source
+        source.activate()
+    }
+
+    /// Takes no more connections, lets the open ones send what is waiting, and calls `done` when all are closed.
+    package func stop(then done: @escaping () -> Void = {}) {
+        retry.clear()
+        source?.cancel()
+        source = nil
+        shutdown(listener.number, Int32(SHUT_RDWR))
+        guard !channels.isEmpty else { return done() }
+        onStopped = done
+        for channel in channels.values { channel.finish() }
+    }
+
+    private func acceptWaiting() {
+        // Bounded, so that a crowd arriving does not starve those connected.
+        for _ in 0..<32 {
+            guard channels.count < limits.connections else { return pause() }
+            var storage = sockaddr_storage()
+            var length = socklen_t(MemoryLayout<sockaddr_storage>.size)
+            let number = withUnsafeMutablePointer(to: &storage) {
+                $0.withMemoryRebound(to: sockaddr.self, capacity: 1) { accept(listener.number, $0, &length) }
+            }
+            guard number >= 0 else { return errno == EAGAIN || errno == ECONNABORTED ? () : pause() }
+            let peer = withUnsafePointer(to: storage) { SocketAddress(native: $0) }
+            serve(Descriptor(number), peer: peer?.ip ?? .any)
+        }
+    }
+
+    /// Out of descriptors, the listener stays readable, and watching it would spin.
+    private func pause() {
+        source?.cancel()
+        source = nil
+        retry.set(after: .milliseconds(100))
+    }
+
+    private func serve(_ socket: Descriptor, peer: IPAddress) {
+        let session = tls.flatMap { try? TLSSession(context: $0, host: nil) }
+        guard session != nil || tls == nil else { return }
+        let channel = Channel(socket: socket, tls: session, backlogLimit: limits.backlog, queue: queue)
+        let key = ObjectIdentifier(channel)
+        channels[key] = channel
+        channel.reader = ServerConnection(channel: channel, server: self, peer: peer, isSecure: tls != nil)
+        channel.onRelease = { [self] in
+            channels[key] = nil
+            if channels.isEmpty { onStopped.take()?() }
+        }
+    }
+
+    private static func listen(on address: SocketAddress) throws(SystemError) -> Descriptor {
+        let action = "listen on \(address)"
+        let number = socket(address.family, Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue), 0)
+        if number < 0, errno == EAFNOSUPPORT, address.ip == .any {
+            return try listen(on: SocketAddress(ip: IPAddress(v4: 0), port: address.port))
+        }
+        let listener = Descriptor(try check(number, to: action))
+        var (on, off): (Int32, Int32) = (1, 0)
+        let size = socklen_t(MemoryLayout<Int32>.size)
+        setsockopt(number, SOL_SOCKET, SO_REUSEADDR, &on, size)
+        if address.family == AF_INET6 { setsockopt(number, Int32(IPPROTO_IPV6), IPV6_V6ONLY, &off, size) }
+        try check(address.withNative { bind(number, $0, $1) }, to: action)
+        try check(Glibc.listen(number, SOMAXCONN), to: action)
+        return listener
+    }
+}

@@ -1,0 +1,26 @@
+/// RFC 3986 §2.1. FoundationEssentials keeps its own to itself.
+package enum PercentEncoding {
+    /// Escapes all but the unreserved characters, so the result is safe in any part of a URL.
+    package static func encode(_ text: String) -> String {
+        text.utf8.map { byte in
+            let character = Character(Unicode.Scalar(byte))
+            let isUnreserved = character.isLetter || character.isNumber || "-._~".contains(character)
+            if character.isASCII, isUnreserved { return String(character) }
+            return (byte < 16 ? "%0" : "%") + String(byte, radix: 16, uppercase: true)
+        }.joined()
+    }
+
+    /// A `%` that starts no escape stands for itself, as it does in browsers.
+    static func decode(_ text: ArraySlice<UInt8>) -> String {
+        var rest = text
+        var bytes: [UInt8] = []
+        while let byte = rest.popFirst() {
+            let digits =
+                byte == UInt8(ascii: "%")
+                ? rest.prefix(2).compactMap { Character(Unicode.Scalar($0)).hexDigitValue } : []
+            if digits.count == 2 { rest.removeFirst(2) }
+            bytes.append(digits.count == 2 ? UInt8(digits[0] << 4 | digits[1]) : byte)
+        }
+        return String(decoding: bytes, as: UTF8.self)
+    }
+}
