@@ -1,0 +1,155 @@
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
+#include <string.h>
+
+#include "plugins.h"
+
+enum { block_length = 16 };
+
+typedef struct {
+    srtp_cipher_t base;
+    EVP_CIPHER_CTX *context;
+    /// GCM only.
+    int tag_length;
+    /// Counter mode only: libsrtp leaves it to the cipher to mix the salt into the IV (RFC 3711 §4.1.1).
+    uint8_t salt[block_length];
+} cipher;
+
+typedef struct {
+    srtp_cipher_type_t type;
+    EVP_CIPHER *algorithm;
+} variant;
+
+static variant gcm_128, gcm_256, counter_128, counter_256;
+
+static srtp_err_status_t checked(int result) {
+    return result > 0 ? srtp_err_status_ok : srtp_err_status_cipher_fail;
+}
+
+static srtp_err_status_t destroy(srtp_cipher_t *base) {
+    EVP_CIPHER_CTX_free(((cipher *)base)->context);
+    OPENSSL_clear_free(base, sizeof(cipher));
+    return srtp_err_status_ok;
+}
+
+/// `key_length` includes the salt, and so tells the four variants apart.
+static srtp_err_status_t create(srtp_cipher_t **result, int key_length, int tag_length) {
+    const variant *kind = key_length == SRTP_AES_GCM_128_KEY_LEN_WSALT   ? &gcm_128
+                          : key_length == SRTP_AES_GCM_256_KEY_LEN_WSALT ? &gcm_256
+                          : key_length == SRTP_AES_ICM_128_KEY_LEN_WSALT ? &counter_128
+                          : key_length == SRTP_AES_ICM_256_KEY_LEN_WSALT ? &counter_256
+                                                                         : NULL;
+    if (!kind) return srtp_err_status_bad_param;
+    cipher *self = OPENSSL_zalloc(sizeof *self);
+    if (!self) return srtp_err_status_alloc_fail;
+    self->base =
+        (srtp_cipher_t){.type = &kind->type, .state = self, .key_len = key_length, .algorithm = kind->type.id};
+    self->tag_length = tag_length;
+    self->context = EVP_CIPHER_CTX_new();
+    if (!self->context || !EVP_EncryptInit_ex2(self->context, kind->algorithm, NULL, NULL, NULL)) {
+        destroy(&self->base);
+        return srtp_err_status_alloc_fail;
+    }
+    *result = &self->base;
+    return srtp_err_status_ok;
+}
+
+static srtp_err_status_t set_key(void *state, const uint8_t *key) {
+    cipher *self = state;
+    return checked(EVP_EncryptInit_ex2(self->context, NULL, key, NULL, NULL));
+}
+
+static srtp_err_status_t transform(void *state, uint8_t *bytes, unsigned int *length) {
+    cipher *self = state;
+    int written;
+    return checked(*length == 0 || EVP_CipherUpdate(self->context, bytes, &written, bytes, (int)*length));
+}
+
+static srtp_err_status_t counter_set_key(void *state, const uint8_t *key) {
+    cipher *self = state;
+    memcpy(self->salt, key + self->base.key_len - SRTP_SALT_LEN, SRTP_SALT_LEN);
+    return set_key(self, key);
+}
+
+static srtp_err_status_t counter_set_iv(void *state, uint8_t *iv, srtp_cipher_direction_t direction) {
+    (void)direction;
+    cipher *self = state;
+    uint8_t counter[block_length];
+    for (int i = 0; i < block_length; i++) counter[i] = iv[i] ^ self->salt[i];
+    return checked(EVP_EncryptInit_ex2(self->context, NULL, NULL, counter, NULL));
+}
+
+static srtp_err_status_t gcm_set_iv(void *state, uint8_t *iv, srtp_cipher_direction_t direction) {
+    cipher *self = state;
+    return checked(EVP_CipherInit_ex2(self->context, NULL, NULL, iv, direction == srtp_direction_encrypt, NULL));
+}
+
+static srtp_err_status_t gcm_add_header(void *state, const uint8_t *bytes, uint32_t length) {
+    cipher *self = state;
+    int written;
+    return checked(EVP_CipherUpdate(self->context, NULL, &written, bytes, (int)length));
+}
+
+static srtp_err_status_t gcm_write_tag(void *state, uint8_t *tag, uint32_t *length) {
+    cipher *self = state;
+    OSSL_PARAM request[] = {OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, tag, self->tag_length),
+                            OSSL_PARAM_END};
+    int written;
+    *length = self->tag_length;
+    return checked(EVP_EncryptFinal_ex(self->context, tag, &written) &&
+                   EVP_CIPHER_CTX_get_params(self->context, request));
+}
+
+static srtp_err_status_t gcm_decrypt(void *state, uint8_t *bytes, unsigned int *length) {
+    cipher *self = state;
+    if (*length < (unsigned int)self->tag_length) return srtp_err_status_auth_fail;
+    *length -= self->tag_length;
+    uint8_t *tag = bytes + *length;
+    OSSL_PARAM expected[] = {OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, tag, self->tag_length),
+                             OSSL_PARAM_END};
+    int written;
+    int is_authentic = transform(self, bytes, length) == srtp_err_status_ok &&
+                       EVP_CIPHER_CTX_set_params(self->context, expected) &&
+                       EVP_DecryptFinal_ex(self->context, tag, &written) > 0;
+    return is_authentic ? srtp_err_status_ok : srtp_err_status_auth_fail;
+}
+
+static const srtp_cipher_type_t gcm_mode = {
+    .alloc = create,
+    .dealloc = destroy,
+    .init = set_key,
+    .set_iv = gcm_set_iv,
+    .set_aad = gcm_add_header,
+    .encrypt = transform,
+    .get_tag = gcm_write_tag,
+    .decrypt = gcm_decrypt,
+};
+
+static const srtp_cipher_type_t counter_mode = {
+    .alloc = create,
+    .dealloc = destroy,
+    .init = counter_set_key,
+    .set_iv = counter_set_iv,
+    .encrypt = transform,
+    .decrypt = transform,
+};
+
+static int replace(const srtp_cipher_type_t *original, variant *kind, srtp_cipher_type_t mode, const char *name) {
+    kind->type = mode;
+    kind->type.description = name;
+    kind->type.test_data = original->test_data;
+    kind->type.id = original->id;
+    kind->algorithm = EVP_CIPHER_fetch(NULL, name, NULL);
+    return kind->algorithm && srtp_replace_cipher_type(&kind->type, original->id) == srtp_err_status_ok;
+}
+
+// libsrtp's own, which it exports without a header.
+extern const srtp_cipher_type_t srtp_aes_gcm_128, srtp_aes_gcm_256, srtp_aes_icm_128, srtp_aes_icm_256;
+
+srtp_err_status_t martlet_replace_aes(void) {
+    // AES-256 in counter mode protects no packet, but derives the session keys of AES-256-GCM.
+    return checked(replace(&srtp_aes_gcm_128, &gcm_128, gcm_mode, "AES-128-GCM") &&
+                   replace(&srtp_aes_gcm_256, &gcm_256, gcm_mode, "AES-256-GCM") &&
+                   replace(&srtp_aes_icm_128, &counter_128, counter_mode, "AES-128-CTR") &&
+                   replace(&srtp_aes_icm_256, &counter_256, counter_mode, "AES-256-CTR"));
+}
