@@ -1,0 +1,125 @@
+import MartletCore
+import MartletMessages
+
+/// Spends one subscriber's estimate on their videos.
+///
+/// After audio, every video gets its cheapest layer, in order of priority, so that pausing is the last resort.
+/// Then screen shares and pinned people get all they can use. Then the speaker and the rest get a smooth small
+/// picture, and only then a larger one, the speaker first. Equals climb together, a rung at a time.
+package final class Allocator {
+    /// A rise must leave this much of the new layer's rate unspent: more than an estimate wavers by.
+    private static let headroomPercent = 15
+
+    private var streams: [Stream] = []
+    private var unspent = 0
+
+    /// What audio and the best layer of every video would cost, as of the last `allocate`.
+    package private(set) var wanted = DataRate.zero
+
+    package init() {}
+
+    /// Makes room for the indices below `count`. Nothing else here allocates.
+    package func reserve(streams count: Int) {
+        guard count > streams.count else { return }
+        streams += repeatElement(Stream(), count: count - streams.count)
+    }
+
+    package func setDemand(_ demand: VideoDemand?, at index: Int) {
+        if demand?.source != streams[index].demand?.source { streams[index] = Stream() }
+        if let demand, let old = streams[index].demand, demand.priority > old.priority {
+            streams[index].hold = RiseHold()
+        }
+        streams[index].demand = demand
+        streams[index].ladder = demand.map(Ladder.init) ?? Ladder()
+    }
+
+    /// Nil means paused.
+    package func choice(at index: Int) -> LayerChoice? {
+        let rung = streams[index].rung
+        return rung == Ladder.paused ? nil : LayerChoice(spatial: Ladder.size(of: rung), temporal: rung & 3)
+    }
+
+    package func isLimitedByBandwidth(at index: Int) -> Bool { streams[index].isLimited }
+
+    package func allocate(estimate: DataRate, audio: DataRate, now: Instant) {
+        wanted = audio
+        for index in streams.indices {
+            wanted.bitsPerSecond += streams[index].cost(of: streams[index].ladder.top)
+        }
+        let isAmple = wanted.bitsPerSecond * (100 + Self.headroomPercent) / 100 <= estimate.bitsPerSecond
+        for index in streams.indices {
+            streams[index].affordable = isAmple ? streams[index].ladder.top : Ladder.paused
+        }
+        if !isAmple { share(estimate - audio) }
+        for index in streams.indices { streams[index].settle(now: now) }
+    }
+
+    private func share(_ budget: DataRate) {
+        unspent = budget.bitsPerSecond
+        raise(.share, through: 0...0)
+        raise(.pinned, through: 0...0)
+        raise(.speaker, through: 0...0)
+        raise(.other, through: 0...0)
+        raise(.share, through: Ladder.allRungs)
+        raise(.pinned, through: Ladder.allRungs)
+        raise(.speaker, through: Ladder.smallestPicture)
+        raise(.other, through: Ladder.smallestPicture)
+        raise(.speaker, through: Ladder.allRungs)
+        raise(.other, through: Ladder.allRungs)
+    }
+
+    private func raise(_ priority: Route.Priority, through rungs: ClosedRange<Int>) {
+        for rung in rungs {
+            // Whoever stands on a rung has the first claim to it, or equals would trade places.
+            for index in streams.indices where streams[index].rung >= rung {
+                step(index, to: rung, if: priority)
+            }
+            for index in streams.indices where streams[index].rung < rung {
+                step(index, to: rung, if: priority)
+            }
+        }
+    }
+
+    private func step(_ index: Int, to rung: Int, if priority: Route.Priority) {
+        guard streams[index].ladder.rung(above: streams[index].affordable) == rung,
+            streams[index].demand?.priority == priority
+        else { return }
+        let cost = streams[index].cost(of: rung)
+        let extra = cost - streams[index].cost(of: streams[index].affordable)
+        let headroom = rung > streams[index].rung ? cost * Self.headroomPercent / 100 : 0
+        guard extra + headroom <= unspent else { return }
+        unspent -= extra
+        streams[index].affordable = rung
+    }
+}
+
+private struct Stream {
+    var demand: VideoDemand?
+    var ladder = Ladder()
+    var isLimited = false
+    /// What is sent.
+    var rung = Ladder.paused
+    /// What the estimate would pay for. It is kept for this stream while `hold` delays the rise.
+    var affordable = Ladder.paused
+    var hold = RiseHold()
+
+    func cost(of rung: Int) -> Int {
+        guard rung != Ladder.paused, let demand else { return 0 }
+        return Int(max(demand.rates[rung], 0))
+    }
+
+    mutating func settle(now: Instant) {
+        let isResize = Ladder.size(of: affordable) != Ladder.size(of: rung)
+        if affordable <= rung {
+            if affordable < rung, affordable < ladder.top { hold.dropped(isResize: isResize, now: now) }
+            hold.stopWaiting()
+            rung = affordable
+        } else if !isLimited || !ladder.contains(max(rung, 0))
+            || hold.allowsRise(isResize: isResize, now: now)
+        {
+            // Only a rise that the link had prevented must wait: one that the user or the publisher had is due now.
+            rung = affordable
+        }
+        isLimited = rung < ladder.top
+    }
+}
