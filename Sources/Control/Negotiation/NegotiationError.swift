@@ -1,0 +1,14 @@
+package enum NegotiationError: Error, Hashable, Sendable, CustomStringConvertible {
+    /// The SDP is malformed, or asks for what WebRTC or Martlet does not do.
+    case invalid(String)
+    case noCommonCodec(mid: String, isVideo: Bool)
+
+    package var description: String {
+        switch self {
+        case .invalid(let cause): "The SDP is not usable: \(cause)"
+        case .noCommonCodec(let mid, let isVideo):
+            "The m-line with mid \(mid) has no codec that Martlet forwards: it needs "
+                + (isVideo ? "VP8, H.264, VP9 (profile 0) or AV1 (profile 0)" : "Opus")
+        }
+    }
+}
