@@ -9,7 +9,7 @@ import MartletMessages
 /// streams are spread over several of its contexts, all with the same key, and each list stays short.
 package final class SRTPSession {
     package enum Direction { case incoming, outgoing }
-    package enum Content { case rtp, rtcp }
+    package enum Content: Sendable { case rtp, rtcp }
 
     private struct Stream {
         let context: srtp_t
