@@ -9,14 +9,128 @@ static const unsigned char index_html[] = {
 static const unsigned char martlet_js[] = {
 #embed "assets/martlet.js"
 };
+static const unsigned char client_connection_js[] = {
+#embed "assets/client/connection.js"
+};
+static const unsigned char client_devices_js[] = {
+#embed "assets/client/devices.js"
+};
+static const unsigned char client_emitter_js[] = {
+#embed "assets/client/emitter.js"
+};
+static const unsigned char client_encodings_js[] = {
+#embed "assets/client/encodings.js"
+};
+static const unsigned char client_errors_js[] = {
+#embed "assets/client/errors.js"
+};
+static const unsigned char client_local_media_js[] = {
+#embed "assets/client/local-media.js"
+};
+static const unsigned char client_meeting_js[] = {
+#embed "assets/client/meeting.js"
+};
+static const unsigned char client_participant_js[] = {
+#embed "assets/client/participant.js"
+};
+static const unsigned char client_publisher_js[] = {
+#embed "assets/client/publisher.js"
+};
+static const unsigned char client_queue_js[] = {
+#embed "assets/client/queue.js"
+};
+static const unsigned char client_receiver_js[] = {
+#embed "assets/client/receiver.js"
+};
+static const unsigned char client_rest_js[] = {
+#embed "assets/client/rest.js"
+};
+static const unsigned char client_roster_js[] = {
+#embed "assets/client/roster.js"
+};
+static const unsigned char client_seat_js[] = {
+#embed "assets/client/seat.js"
+};
+static const unsigned char client_signaling_js[] = {
+#embed "assets/client/signaling.js"
+};
+static const unsigned char client_socket_js[] = {
+#embed "assets/client/socket.js"
+};
+static const unsigned char client_stream_js[] = {
+#embed "assets/client/stream.js"
+};
+static const unsigned char client_viewport_js[] = {
+#embed "assets/client/viewport.js"
+};
+static const unsigned char page_dom_js[] = {
+#embed "assets/page/dom.js"
+};
+static const unsigned char page_icon_svg[] = {
+#embed "assets/page/icon.svg"
+};
+static const unsigned char page_layout_js[] = {
+#embed "assets/page/layout.js"
+};
+static const unsigned char page_link_js[] = {
+#embed "assets/page/link.js"
+};
+static const unsigned char page_main_js[] = {
+#embed "assets/page/main.js"
+};
+static const unsigned char page_notices_js[] = {
+#embed "assets/page/notices.js"
+};
+static const unsigned char page_page_css[] = {
+#embed "assets/page/page.css"
+};
+static const unsigned char page_room_js[] = {
+#embed "assets/page/room.js"
+};
+static const unsigned char page_tile_js[] = {
+#embed "assets/page/tile.js"
+};
+static const unsigned char page_wording_js[] = {
+#embed "assets/page/wording.js"
+};
 
 #define HTML "text/html; charset=utf-8"
 #define SCRIPT "text/javascript; charset=utf-8"
+#define STYLE "text/css; charset=utf-8"
+#define IMAGE "image/svg+xml"
 #define ASSET(path, type, bytes) {path, type, bytes, sizeof bytes}
 
 static const MartletWebAsset assets[] = {
     ASSET("/", HTML, index_html),
     ASSET("/martlet.js", SCRIPT, martlet_js),
+    ASSET("/client/connection.js", SCRIPT, client_connection_js),
+    ASSET("/client/devices.js", SCRIPT, client_devices_js),
+    ASSET("/client/emitter.js", SCRIPT, client_emitter_js),
+    ASSET("/client/encodings.js", SCRIPT, client_encodings_js),
+    ASSET("/client/errors.js", SCRIPT, client_errors_js),
+    ASSET("/client/local-media.js", SCRIPT, client_local_media_js),
+    ASSET("/client/meeting.js", SCRIPT, client_meeting_js),
+    ASSET("/client/participant.js", SCRIPT, client_participant_js),
+    ASSET("/client/publisher.js", SCRIPT, client_publisher_js),
+    ASSET("/client/queue.js", SCRIPT, client_queue_js),
+    ASSET("/client/receiver.js", SCRIPT, client_receiver_js),
+    ASSET("/client/rest.js", SCRIPT, client_rest_js),
+    ASSET("/client/roster.js", SCRIPT, client_roster_js),
+    ASSET("/client/seat.js", SCRIPT, client_seat_js),
+    ASSET("/client/signaling.js", SCRIPT, client_signaling_js),
+    ASSET("/client/socket.js", SCRIPT, client_socket_js),
+    ASSET("/client/stream.js", SCRIPT, client_stream_js),
+    ASSET("/client/viewport.js", SCRIPT, client_viewport_js),
+    ASSET("/page/dom.js", SCRIPT, page_dom_js),
+    ASSET("/page/icon.svg", IMAGE, page_icon_svg),
+    ASSET("/page/layout.js", SCRIPT, page_layout_js),
+    ASSET("/page/link.js", SCRIPT, page_link_js),
+    ASSET("/page/main.js", SCRIPT, page_main_js),
+    ASSET("/page/notices.js", SCRIPT, page_notices_js),
+    ASSET("/page/page.css", STYLE, page_page_css),
+    ASSET("/page/room.js", SCRIPT, page_room_js),
+    ASSET("/page/tile.js", SCRIPT, page_tile_js),
+    ASSET("/page/wording.js", SCRIPT, page_wording_js),
 };
 
 size_t martlet_web_asset_count(void) { return sizeof assets / sizeof assets[0]; }

@@ -1,0 +1,353 @@
+import { requireTransforms } from "./connection.js";
+import { Emitter } from "./emitter.js";
+import { VIDEO_CODECS } from "./encodings.js";
+import { MartletError } from "./errors.js";
+import { LocalMedia } from "./local-media.js";
+import { Participant } from "./participant.js";
+import { Publisher } from "./publisher.js";
+import { Receiver } from "./receiver.js";
+import { resolveToken, routeURL } from "./rest.js";
+import { Roster } from "./roster.js";
+import { Signaling, notJoined } from "./signaling.js";
+
+/** @typedef {import("./local-media.js").Source} Source */
+/** @typedef {"idle" | "connecting" | "connected" | "reconnecting" | "closed"} MeetingState */
+/**
+ * @typedef {object} MeetingOptions
+ * @property {string} [url] The server. By default, the one that served this file.
+ * @property {import("./rest.js").Token} token
+ * @property {string} meetingId
+ * @property {string} [name]
+ * @property {string} [participantId]
+ * @property {unknown} [metadata] Any JSON, for the others to read.
+ * @property {boolean} [micEnabled] True by default.
+ * @property {boolean} [webcamEnabled] True by default.
+ * @property {Source} [microphone] What `unmuteMic` uses when given nothing.
+ * @property {Source} [webcam] What `enableWebcam` uses when given nothing.
+ * @property {import("./encodings.js").VideoCodec} [videoCodec] `vp8` by default, and where the browser lacks it.
+ * @property {boolean} [redundantAudio] Sends each piece of audio twice (RED), for lossy links.
+ * @property {Worker} [transformWorker] Gets every encoded frame, sent and received, as for end-to-end encryption.
+ * @property {RTCConfiguration} [rtcConfiguration] Laid over the server's ICE servers.
+ */
+/**
+ * @typedef {{
+ *   "meeting-joined": [],
+ *   "meeting-left": [end: {reason: string}],
+ *   "meeting-state-changed": [change: {state: MeetingState}],
+ *   "participant-joined": [participant: Participant],
+ *   "participant-left": [participant: Participant, end: {reason: string}],
+ *   "speaker-changed": [participantId: string | null],
+ *   "error": [error: MartletError],
+ * }} MeetingEvents
+ */
+
+/** Failures of background work that something newer has already made good. */
+const OVERTAKEN = ["superseded", "stale_offer", "stale_generation", "stream_not_found", "participant_not_found"];
+
+/**
+ * One stay in one room. A control's promise rejects with a `MartletError`; what fails unasked is an `error` event.
+ * @extends {Emitter<MeetingEvents>}
+ */
+export class Meeting extends Emitter {
+  /** @type {MeetingState} */
+  state = "idle";
+  /** @type {string | null} */
+  activeSpeakerId = null;
+
+  #options;
+  /** @type {Signaling} */
+  #signaling;
+  /** @type {Roster} */
+  #roster;
+  #localMedia;
+  /** @type {{publisher: Publisher, receiver: Receiver, generation: number} | undefined} */
+  #media;
+  /** @type {RTCIceServer[]} */
+  #iceServers = [];
+  /** @type {{resolve: (value: void) => void, reject: (error: Error) => void} | null} */
+  #joining = null;
+  #leaveWithPage = () => this.leave();
+
+  /** @param {MeetingOptions} options */
+  constructor(options) {
+    super();
+    checkOptions(options);
+    this.#options = options;
+    /** The room's own ID, once joined. */
+    this.id = options.meetingId;
+    this.#signaling = new Signaling(routeURL(options.url, "/v2/signal"), {
+      joinFields: async () => {
+        const { token, name, participantId, metadata } = options;
+        return { token: await resolveToken(token), roomId: this.id, name, participantId, metadata };
+      },
+      received: (event) => this.#handle(event),
+      connectionChanged: (isConnected) => this.#setState(isConnected ? "connected" : "reconnecting"),
+      gaveUp: (error) => {
+        this.emit("error", error);
+        this.#close("connection_lost");
+      },
+    });
+    /** @type {import("./participant.js").Wishes} */
+    const wishes = {
+      setQuality: (participant, quality) => this.#setQuality(participant, quality),
+      setPinned: (participant, isPinned) => this.#setPinned(participant, isPinned),
+    };
+    this.#roster = new Roster({
+      wishes,
+      receiver: () => this.#media?.receiver,
+      joined: (participant) => this.emit("participant-joined", participant),
+      left: (participant, reason) => this.emit("participant-left", participant, { reason }),
+      resized: (streamId, size) => this.#report(this.#request("setViewport", { streamId, ...size })),
+    });
+    /** The others, by ID. */
+    this.participants = this.#roster.participants;
+    const { participantId: id = "", name = "", metadata } = options;
+    this.localParticipant = new Participant({ id, name, metadata }, true, wishes);
+    this.#localMedia = new LocalMedia(this.localParticipant, (work) => this.#report(work));
+  }
+
+  /** Resolves once in the room. The microphone and camera start after that, so refusing them keeps nobody out. */
+  async join() {
+    if (this.state !== "idle") throw new MartletError("already_joined", "A meeting is joined once; make a new one");
+    this.#setState("connecting");
+    /** @type {Promise<void>} */
+    const joined = new Promise((resolve, reject) => (this.#joining = { resolve, reject }));
+    this.#signaling.join().catch((error) => this.#close("refused", MartletError.from(error, "unreachable")));
+    await joined;
+  }
+
+  leave() {
+    this.#signaling.close("leave");
+    this.#close("left");
+  }
+
+  /** Ends the meeting for everyone. Needs `allow_mod`. */
+  async end() {
+    await this.#request("end");
+  }
+
+  /** @param {Source} [source] */
+  unmuteMic(source = this.#options.microphone) {
+    return this.#enable("microphone", source);
+  }
+
+  muteMic() {
+    return this.#localMedia.disable("microphone");
+  }
+
+  /** @param {Source} [source] */
+  enableWebcam(source = this.#options.webcam) {
+    return this.#enable("camera", source);
+  }
+
+  disableWebcam() {
+    return this.#localMedia.disable("camera");
+  }
+
+  /** @param {Source} [source] */
+  enableScreenShare(source) {
+    return this.#enable("screen", source);
+  }
+
+  disableScreenShare() {
+    return this.#localMedia.disable("screen");
+  }
+
+  /** The statistics of both peer connections; null before joining and after leaving. */
+  async getStats() {
+    if (!this.#media) return null;
+    const { publisher, receiver } = this.#media;
+    const [send, receive] = await Promise.all([publisher.connection.getStats(), receiver.connection.getStats()]);
+    return { send, receive };
+  }
+
+  /**
+   * @param {import("./devices.js").Device} device
+   * @param {Source} [source]
+   */
+  async #enable(device, source) {
+    if (this.state === "closed") throw notJoined();
+    await this.#localMedia.enable(device, source);
+  }
+
+  /** @param {any} event */
+  #handle(event) {
+    const media = this.#media;
+    const isCurrent = (event.generation ?? 0) === media?.generation;
+    switch (event.type) {
+      case "meetingJoined":
+        return this.#enter(event);
+      case "meetingLeft":
+        return this.#close(event.reason);
+      case "participantJoined":
+        return this.#roster.add(event.participant);
+      case "participantLeft":
+        return this.#roster.remove(event.participantId, event.reason);
+      case "streamEnabled":
+      case "streamDisabled":
+        if (event.participantId !== this.localParticipant.id) {
+          return this.#roster.updateStream(event.participantId, event.stream);
+        }
+        return event.stream.enabled || this.#localMedia.noteDisabled(event.stream);
+      case "streamRemoved":
+        return this.#roster.removeStream(event.streamId);
+      case "offer":
+        return isCurrent && media && this.#report(media.receiver.answer(event), media);
+      case "routesChanged":
+        return isCurrent && media?.receiver.setRoutes(event.routes);
+      case "speakerChanged":
+        return this.#setSpeaker(event.participantId);
+      case "qualityChanged":
+        return this.#roster.noteQuality(event);
+      case "layersWanted":
+        return media && this.#report(media.publisher.encodeOnly(event), media);
+      case "mediaMoved":
+        return this.#connectMedia(event.generation);
+    }
+  }
+
+  /** @param {any} event `meetingJoined`, of the first join or of a rejoin. */
+  #enter({ roomId, participantId, participants, iceServers }) {
+    this.id = roomId;
+    this.localParticipant.id = participantId;
+    this.#iceServers = iceServers;
+    this.#connectMedia(0);
+    const joining = this.#joining;
+    this.#joining = null;
+    if (joining) {
+      // Without a word, the others would see this participant for 30 s more.
+      addEventListener("pagehide", this.#leaveWithPage);
+      const { micEnabled = true, webcamEnabled = true } = this.#options;
+      if (micEnabled) this.#report(this.unmuteMic());
+      if (webcamEnabled) this.#report(this.enableWebcam());
+      this.#setState("connected");
+      this.emit("meeting-joined");
+      joining.resolve();
+    }
+    if (this.state === "closed") return;
+    this.#setSpeaker(null);
+    this.#roster.reset(participants);
+    if (!joining) this.#repeatWishes();
+  }
+
+  /** @param {number} generation */
+  #connectMedia(generation) {
+    this.#closeMedia();
+    const { videoCodec = "vp8", redundantAudio = false, transformWorker, rtcConfiguration } = this.#options;
+    const configuration = { iceServers: this.#iceServers, ...rtcConfiguration };
+    const options = { configuration, generation, transformWorker, videoCodec, redundantAudio };
+    const publisher = new Publisher(this.#signaling, options);
+    const receiver = new Receiver(this.#signaling, options, () => this.#roster.followTracks());
+    this.#media = { publisher, receiver, generation };
+    this.#roster.followTracks();
+    this.#report(this.#localMedia.sendBy(publisher));
+  }
+
+  #closeMedia() {
+    this.#media?.publisher.close();
+    this.#media?.receiver.close();
+    this.#media = undefined;
+  }
+
+  /** A server that was joined anew knows nothing of what this side had asked for. */
+  #repeatWishes() {
+    for (const participant of [this.localParticipant, ...this.participants.values()]) {
+      if (participant.quality !== "high") this.#report(participant.setQuality(participant.quality));
+    }
+    this.#report(this.#sendPins());
+    for (const { id, reportedSize } of this.#roster.streams) {
+      if (reportedSize) this.#report(this.#request("setViewport", { streamId: id, ...reportedSize }));
+    }
+  }
+
+  /**
+   * @param {Participant} participant
+   * @param {"low" | "med" | "high"} quality
+   */
+  async #setQuality(participant, quality) {
+    await this.#request("setQuality", { participantId: participant.id, quality });
+    participant.quality = quality;
+  }
+
+  /**
+   * @param {Participant} participant
+   * @param {boolean} isPinned
+   */
+  async #setPinned(participant, isPinned) {
+    const wasPinned = participant.isPinned;
+    participant.isPinned = isPinned;
+    try {
+      await this.#sendPins();
+    } catch (error) {
+      participant.isPinned = wasPinned;
+      throw error;
+    }
+  }
+
+  #sendPins() {
+    const pinned = [...this.participants.values()].filter((participant) => participant.isPinned);
+    return this.#request("pin", { participantIds: pinned.map((participant) => participant.id) });
+  }
+
+  /** @param {string | null} participantId */
+  #setSpeaker(participantId) {
+    if (participantId === this.activeSpeakerId) return;
+    this.activeSpeakerId = participantId;
+    this.emit("speaker-changed", participantId);
+  }
+
+  /** @param {MeetingState} state */
+  #setState(state) {
+    if (state === this.state || this.state === "closed") return;
+    this.state = state;
+    this.emit("meeting-state-changed", { state });
+  }
+
+  /**
+   * @param {string} type
+   * @param {object} [fields]
+   */
+  #request(type, fields) {
+    return this.#media ? this.#signaling.request(type, fields) : Promise.reject(notJoined());
+  }
+
+  /**
+   * @param {Promise<unknown>} work
+   * @param {object} [media] The connections that it is for; it no longer matters once they are replaced.
+   */
+  #report(work, media) {
+    work.catch((cause) => {
+      const error = MartletError.from(cause, "media_failed");
+      const isMoot = this.state === "closed" || (media && media !== this.#media) || OVERTAKEN.includes(error.code);
+      if (!isMoot) this.emit("error", error);
+    });
+  }
+
+  /**
+   * @param {string} reason
+   * @param {MartletError} [refusal]
+   */
+  #close(reason, refusal) {
+    if (this.state === "closed") return;
+    const wasJoined = this.#media !== undefined;
+    removeEventListener("pagehide", this.#leaveWithPage);
+    this.#setState("closed");
+    this.#signaling.close();
+    this.#localMedia.close();
+    this.#closeMedia();
+    this.#roster.clear();
+    this.#joining?.reject(refusal ?? new MartletError(reason, `The meeting was not joined: ${reason}`));
+    if (wasJoined) this.emit("meeting-left", { reason });
+  }
+}
+
+/** @param {MeetingOptions} options */
+function checkOptions(options) {
+  for (const name of /** @type {const} */ (["token", "meetingId"])) {
+    if (!options?.[name]) throw new MartletError("bad_argument", `initMeeting needs ${name}`);
+  }
+  if (options.videoCodec !== undefined && !VIDEO_CODECS.includes(options.videoCodec)) {
+    throw new MartletError("bad_argument", `videoCodec must be one of ${VIDEO_CODECS.join(", ")}`);
+  }
+  if (options.transformWorker) requireTransforms();
+}

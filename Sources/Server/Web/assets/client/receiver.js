@@ -1,0 +1,84 @@
+import { applyTransform, openConnection } from "./connection.js";
+import { Queue } from "./queue.js";
+import { Seat } from "./seat.js";
+
+/** @typedef {{mid: string, streamId?: string | null, fromTimestamp?: number | null}} Route */
+
+/** The receiving peer connection: answers the server's offers, and knows which track carries which stream. */
+export class Receiver {
+  #signaling;
+  #generation;
+  #onChange;
+  #queue = new Queue();
+  #openOffers = 0;
+  /** @type {Map<string, Seat>} By mid. */
+  #seats = new Map();
+  /** @type {Map<string, Route>} By mid. */
+  #routes = new Map();
+
+  /**
+   * @param {import("./signaling.js").Signaling} signaling
+   * @param {import("./connection.js").ConnectionOptions} options
+   * @param {() => void} onChange Called when `trackOf` may have new answers.
+   */
+  constructor(signaling, { configuration, generation, transformWorker }, onChange) {
+    this.#signaling = signaling;
+    this.#generation = generation;
+    this.#onChange = onChange;
+    this.connection = openConnection(configuration, () => signaling.request("restartIce", { generation }));
+    this.connection.addEventListener("track", ({ receiver, transceiver, track }) => {
+      if (transceiver.mid === null || this.#seats.has(transceiver.mid)) return;
+      applyTransform(receiver, track.kind, transformWorker);
+      this.#seats.set(transceiver.mid, new Seat(receiver));
+    });
+  }
+
+  /** @param {{offerId: number, sdp: string}} offer */
+  async answer({ offerId, sdp }) {
+    this.#openOffers += 1;
+    try {
+      await this.#queue.run(async () => {
+        await this.connection.setRemoteDescription({ type: "offer", sdp });
+        this.#seatStreams();
+        await this.connection.setLocalDescription();
+        const answer = { offerId, sdp: this.connection.localDescription?.sdp, generation: this.#generation };
+        await this.#signaling.request("answer", answer);
+      });
+    } finally {
+      this.#openOffers -= 1;
+    }
+  }
+
+  /** @param {Route[]} routes */
+  setRoutes(routes) {
+    this.#routes = new Map(routes.map((route) => [route.mid, route]));
+    this.#seatStreams();
+  }
+
+  /** @param {string} streamId */
+  trackOf(streamId) {
+    return [...this.#seats.values()].find((seat) => seat.streamId === streamId)?.track ?? null;
+  }
+
+  /**
+   * Whether a stream without a track may be about to get one, as seats are being added.
+   * @param {string} streamId
+   */
+  expects(streamId) {
+    return this.#openOffers > 0 || [...this.#routes.values()].some((route) => route.streamId === streamId);
+  }
+
+  close() {
+    for (const seat of this.#seats.values()) seat.empty();
+    this.connection.close();
+  }
+
+  #seatStreams() {
+    for (const [mid, seat] of this.#seats) {
+      const route = this.#routes.get(mid);
+      if (route?.streamId) seat.carry(route.streamId, route.fromTimestamp ?? null);
+      else seat.empty();
+    }
+    this.#onChange();
+  }
+}

@@ -1,0 +1,188 @@
+import { MartletError } from "./errors.js";
+import { Socket, unreachable } from "./socket.js";
+
+const FIRST_RETRY_MS = 250;
+/** Short enough for several tries in the 30 s for which the server holds a place. */
+const LONGEST_RETRY_MS = 3000;
+/** Between one and five minutes of trying. Counted, not timed, so that a laptop that slept still tries. */
+const RETRIES = 40;
+/** Failures that a later try may not meet. */
+const PASSING = ["unreachable", "unavailable", "rate_limited", "token_unavailable"];
+
+/** @typedef {{message: object, resolve: (reply: any) => void, reject: (error: Error) => void}} Pending */
+/**
+ * @typedef {object} Listener
+ * @property {() => Promise<object>} joinFields
+ * @property {(event: any) => void} received Each event once, in order. `meetingJoined` comes again after a rejoin.
+ * @property {(isConnected: boolean) => void} connectionChanged
+ * @property {(error: MartletError) => void} gaveUp
+ */
+
+/** The meeting WebSocket. It resumes after a break, and joins anew when it cannot; requests wait meanwhile. */
+export class Signaling {
+  #url;
+  #listener;
+  /** @type {Socket | null} */
+  #socket = null;
+  /** Whether the socket is past its `join` or `resume`. */
+  #isInside = false;
+  #isClosed = false;
+  #lastId = 0;
+  #lastSeq = 0;
+  /** @type {{resumeKey: string, participantId: string} | null} */
+  #identity = null;
+  /** @type {Map<number, Pending>} */
+  #pending = new Map();
+  /** @type {((error: MartletError) => void) | null} Fails the try that is under way. */
+  #abandon = null;
+
+  /**
+   * @param {URL} url
+   * @param {Listener} listener
+   */
+  constructor(url, listener) {
+    this.#url = url;
+    this.#listener = listener;
+  }
+
+  /** Joins, with one try: someone who is waiting to get in should hear at once what is wrong. */
+  async join() {
+    const fields = await this.#listener.joinFields();
+    await this.#enter(() => this.#knock("join", fields));
+  }
+
+  /**
+   * @param {string} type
+   * @param {object} [fields]
+   * @returns {Promise<any>}
+   */
+  request(type, fields) {
+    if (this.#isClosed) return Promise.reject(notJoined());
+    const { message, reply } = this.#register(type, fields);
+    if (this.#isInside) this.#socket?.send(message);
+    return reply;
+  }
+
+  /** @param {string} [farewell] A last request, whose reply nobody waits for. */
+  close(farewell) {
+    if (farewell) this.#socket?.send({ type: farewell, id: ++this.#lastId });
+    this.#isClosed = true;
+    this.#socket?.close();
+    this.#abandon?.(notJoined());
+    this.#rejectPending(notJoined());
+  }
+
+  /**
+   * @param {string} type
+   * @param {object} [fields]
+   */
+  #register(type, fields) {
+    const message = { ...fields, type, id: ++this.#lastId };
+    /** @type {Promise<any>} */
+    const reply = new Promise((resolve, reject) => this.#pending.set(message.id, { message, resolve, reject }));
+    return { message, reply };
+  }
+
+  /**
+   * A request that belongs to this socket alone, and is never sent again.
+   * @param {string} type
+   * @param {object} [fields]
+   */
+  #knock(type, fields) {
+    const { message, reply } = this.#register(type, fields);
+    this.#socket?.send(message);
+    return new Promise((resolve, reject) => {
+      this.#abandon = reject;
+      reply.then(resolve, reject);
+    }).finally(() => this.#pending.delete(message.id));
+  }
+
+  /** @param {() => Promise<unknown>} introduce Gets in, once the socket is open. */
+  async #enter(introduce) {
+    if (this.#isClosed) throw notJoined();
+    try {
+      await new Promise((resolve, reject) => {
+        this.#abandon = reject;
+        this.#socket = new Socket(this.#url, {
+          opened: () => resolve(null),
+          received: (message) => this.#receive(message),
+          quiet: () => this.#socket?.send({ type: "ping", id: ++this.#lastId }),
+          lost: () => this.#lost(),
+        });
+      });
+      await introduce();
+    } catch (error) {
+      this.#socket?.close();
+      throw error;
+    }
+    this.#isInside = true;
+    for (const { message } of this.#pending.values()) this.#socket?.send(message);
+  }
+
+  #lost() {
+    this.#abandon?.(unreachable(this.#url));
+    if (!this.#isInside) return;
+    this.#isInside = false;
+    this.#listener.connectionChanged(false);
+    this.#reconnect().then(
+      () => this.#listener.connectionChanged(true),
+      (error) => this.#isClosed || this.#listener.gaveUp(MartletError.from(error, "unreachable")),
+    );
+  }
+
+  async #reconnect() {
+    for (let tries = 1, gap = FIRST_RETRY_MS; ; tries += 1, gap = Math.min(gap * 2, LONGEST_RETRY_MS)) {
+      // Random, so that a whole room does not return in the same instant.
+      await new Promise((resolve) => setTimeout(resolve, gap * (0.5 + Math.random() / 2)));
+      try {
+        return await (this.#lastSeq > 0 ? this.#resume() : this.#rejoin());
+      } catch (error) {
+        if (tries === RETRIES || !(error instanceof MartletError) || !PASSING.includes(error.code)) throw error;
+      }
+    }
+  }
+
+  async #resume() {
+    try {
+      await this.#enter(() => this.#knock("resume", { resumeKey: this.#identity?.resumeKey, seq: this.#lastSeq }));
+    } catch (error) {
+      if (!(error instanceof MartletError) || error.code !== "resume_failed") throw error;
+      await this.#rejoin();
+    }
+  }
+
+  async #rejoin() {
+    this.#lastSeq = 0;
+    const fields = await this.#listener.joinFields();
+    await this.#enter(async () => {
+      await this.#knock("join", { ...fields, ...this.#identity });
+      this.#rejectPending(new MartletError("superseded", "The meeting was joined anew before the server answered"));
+    });
+  }
+
+  /** @param {any} message */
+  #receive(message) {
+    if (message.type === "reply" || message.type === "error") {
+      const pending = this.#pending.get(message.id);
+      this.#pending.delete(message.id);
+      if (message.type === "reply") pending?.resolve(message);
+      else pending?.reject(new MartletError(message.code, message.message));
+    } else if (message.seq > this.#lastSeq) {
+      this.#lastSeq = message.seq;
+      if (message.type === "meetingJoined") {
+        this.#identity = { resumeKey: message.resumeKey, participantId: message.participantId };
+      }
+      this.#listener.received(message);
+    }
+  }
+
+  /** @param {Error} error */
+  #rejectPending(error) {
+    for (const { reject } of this.#pending.values()) reject(error);
+    this.#pending.clear();
+  }
+}
+
+export function notJoined() {
+  return new MartletError("not_joined", "This meeting is not joined");
+}

@@ -1,0 +1,28 @@
+import { find } from "./dom.js";
+
+/** Time to read two sentences, unhurried. */
+const READING_MS = 12_000;
+
+const area = find("#notices", HTMLElement);
+
+/**
+ * Shows a line over the meeting, until it is clicked or has had time to be read.
+ * @param {string} text
+ * @param {{isProblem?: boolean, stays?: boolean}} manner
+ * @returns {() => void} Takes it away.
+ */
+export function notify(text, { isProblem = false, stays = false } = {}) {
+  for (const earlier of [...area.children]) if (earlier.textContent === text) earlier.remove();
+  const line = document.createElement("p");
+  line.textContent = text;
+  line.classList.toggle("problem", isProblem);
+  const dismiss = () => line.remove();
+  line.addEventListener("click", dismiss);
+  if (!stays) setTimeout(dismiss, READING_MS);
+  area.append(line);
+  return dismiss;
+}
+
+export function clearNotices() {
+  area.replaceChildren();
+}
