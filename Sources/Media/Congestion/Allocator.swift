@@ -51,7 +51,7 @@ package final class Allocator {
             streams[index].affordable = isAmple ? streams[index].ladder.top : Ladder.paused
         }
         if !isAmple { share(estimate - audio) }
-        for index in streams.indices { streams[index].settle(now: now) }
+        for index in streams.indices { streams[index].settle(estimate: estimate, now: now) }
     }
 
     private func share(_ budget: DataRate) {
@@ -102,13 +102,25 @@ private struct Stream {
     /// What the estimate would pay for. It is kept for this stream while `hold` delays the rise.
     var affordable = Ladder.paused
     var hold = RiseHold()
+    /// The last moment at which `rung` was affordable.
+    private var lastPaid = (at: Instant.distantPast, cost: 0, estimate: DataRate.zero)
+
+    /// Long enough for a key frame to pass out of the measured rate, or for probes to find more room.
+    private static let surgeGrace = Interval.milliseconds(1500)
 
     func cost(of rung: Int) -> Int {
         guard rung != Ladder.paused, let demand else { return 0 }
         return Int(max(demand.rates[rung], 0))
     }
 
-    mutating func settle(now: Instant) {
+    /// Whether the link is no worse, and only the video has just become dearer, as a screen does when it scrolls.
+    private func isSurging(estimate: DataRate, now: Instant) -> Bool {
+        rung != Ladder.paused && ladder.contains(rung) && now - lastPaid.at < Self.surgeGrace
+            && estimate >= lastPaid.estimate && cost(of: rung) > lastPaid.cost * 11 / 10
+    }
+
+    mutating func settle(estimate: DataRate, now: Instant) {
+        if affordable < rung, isSurging(estimate: estimate, now: now) { return }
         let isResize = Ladder.size(of: affordable) != Ladder.size(of: rung)
         if affordable <= rung {
             if affordable < rung, affordable < ladder.top { hold.dropped(isResize: isResize, now: now) }
@@ -121,5 +133,6 @@ private struct Stream {
             rung = affordable
         }
         isLimited = rung < ladder.top
+        lastPaid = (now, cost(of: rung), estimate)
     }
 }

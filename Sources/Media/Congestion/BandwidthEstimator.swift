@@ -23,6 +23,9 @@ package final class BandwidthEstimator {
     private static let drainPatience = Interval.seconds(2)
     /// For this long after the link was full, its limit is taken to be near.
     private static let memory = Interval.seconds(10)
+    /// A receiver reports at most 1.5 times what it gets (draft-ietf-rmcat-gcc-02 §5.5), so a REMB near that
+    /// does not say that the link is full.
+    private static let rembHeadroom = 1.3...1.7
 
     private var history = SendHistory()
     private var meter = QueueMeter()
@@ -69,23 +72,25 @@ package final class BandwidthEstimator {
     /// Returns the transport-cc number to write in the packet.
     package func packetSent(bytes: Int, isProbe: Bool, now: Instant) -> UInt16 {
         sent.numberedBytes += bytes
+        if !isProbe { sent.mediaBytes += bytes }
         unansweredSince = min(unansweredSince, now)
-        probe?.packetSent(bytes: bytes, isNumbered: true, isFiller: isProbe, now: now)
+        probe?.packetSent(bytes: bytes, isNumbered: true, now: now)
         return history.record(bytes: bytes, now: now)
     }
 
     /// For a packet on an m-line without transport-cc.
     package func unnumberedPacketSent(bytes: Int, now: Instant) {
         sent.unnumberedBytes += bytes
+        sent.mediaBytes += bytes
         if !hasTransportFeedback { unansweredSince = min(unansweredSince, now) }
-        probe?.packetSent(bytes: bytes, isNumbered: false, isFiller: false, now: now)
+        probe?.packetSent(bytes: bytes, isNumbered: false, now: now)
     }
 
     /// How much filler to send now. Sending somewhat more, to make up a whole packet, does no harm.
     package func probeBytesDue(now: Instant) -> Int { probe?.bytesDue(now: now) ?? 0 }
 
     /// When filler is next due; `.distantFuture` if none is.
-    package var nextProbe: Instant { probe?.nextFiller ?? .distantFuture }
+    package var nextProbe: Instant { probe?.nextBurst ?? .distantFuture }
 
     // MARK: Feedback
 
@@ -95,15 +100,19 @@ package final class BandwidthEstimator {
         hasTransportFeedback = true
         let delivery = arrival.map { meter.measure(packet, arrival: $0) }
         probe?.packetReported(packet, delivery)
-        guard let delivery else { return detector.packetLost(bytes: packet.bytes) }
-        if let finding = detector.packetArrived(delivery) { act(on: finding, now: updatedAt) }
+        if let finding = detector.packetReported(packet, delivery) { act(on: finding, now: updatedAt) }
     }
 
     /// Call it after the last entry of a transport-cc message.
     package func feedbackEnded(now: Instant) {
         guard hasTransportFeedback else { return }
         unansweredSince = .distantFuture
-        if let probe, now >= probe.end, probe.isFullyReported { conclude(probe.outcome, now: now) }
+        guard let probe else { return }
+        if let outcome = probe.earlyOutcome {
+            conclude(outcome, now: now)
+        } else if now >= probe.end, probe.isFullyReported {
+            conclude(probe.outcome, now: now)
+        }
     }
 
     /// A REMB message.
@@ -113,11 +122,12 @@ package final class BandwidthEstimator {
         if let receiverLimit, limit > receiverLimit { schedule.passed(now: now) }
         (receiverLimit, hasAnyLimit) = (limit, true)
         let reported = limit * (1 / Self.usableShare)
-        // A receiver never reports much more than it gets, so such a report does not say that the link is full.
-        let isCappedByTraffic = limit > sent.total * 1.4 && limit < sent.total * 1.7
+        let isCappedByTraffic =
+            limit > sent.total * Self.rembHeadroom.lowerBound
+            && limit < sent.total * Self.rembHeadroom.upperBound
         if isCappedByTraffic {
             capacity = max(capacity, reported)
-        } else if reported < capacity || now - lastFullAt > Self.drainPatience {
+        } else {
             capacity = reported
         }
     }
@@ -126,10 +136,11 @@ package final class BandwidthEstimator {
     package func receiverReported(fractionLost: UInt8, roundTrip: Interval?, now: Instant) {
         if let roundTrip { self.roundTrip = min(max(roundTrip, .zero), .seconds(2)) }
         let loss = Double(fractionLost) / 256
-        guard !hasTransportFeedback, loss > 0.12, now - lastFullAt > Self.feedbackPatience, sent.total > .zero
+        guard !hasTransportFeedback, loss > LossJudge.ordinaryLoss, now - lastFullAt > Self.feedbackPatience,
+            sent.media > .zero
         else { return }
         hasAnyLimit = true
-        linkWasFull(at: min(capacity, sent.total * (1 - loss)), now: now)
+        linkWasFull(at: min(capacity, sent.media * (1 - loss)), now: now)
     }
 
     // MARK: Deciding
@@ -147,22 +158,29 @@ package final class BandwidthEstimator {
 
         let goal = min(wanted, Self.capacities.upperBound) * (Self.margin / Self.usableShare)
         guard capacity < goal, backlog == .zero, probe == nil, now >= schedule.next else { return }
-        if canProbe, hasTransportFeedback {
-            let rate = min(schedule.rate(above: capacity), max(goal * 1.25, capacity * 1.25))
-            probe = Probe(rate: rate, length: Probe.usualLength, firstSerial: history.nextSerial, now: now)
-        } else if canProbe, receiverLimit != nil, estimate < wanted * 1.2 {
+        if canProbe, hasTransportFeedback || !hasAnyLimit {
+            let plan = schedule.plan(above: capacity)
+            startProbe(at: min(plan.rate, goal * 1.25), slices: plan.slices, now: now)
+        } else if canProbe, receiverLimit != nil {
             // REMB grows only with the traffic, and slowly, so the filler must last.
-            probe = Probe(rate: estimate, length: .seconds(2), firstSerial: history.nextSerial, now: now)
+            if estimate < wanted * 1.2 { startProbe(at: estimate, slices: 30, now: now) }
+        } else if receiverLimit.map({ $0 > sent.total * Self.rembHeadroom.lowerBound }) ?? true {
+            creep(for: elapsed, now: now)
         }
-        let hasNoBetterWay = hasTransportFeedback ? !canProbe : hasAnyLimit
-        if hasNoBetterWay, now - lastFullAt > Self.drainPatience,
-            receiverLimit.map({ $0 > sent.total * 1.4 }) ?? true,
-            receiverLimit == nil || !canProbe
-        {
-            // The video itself must be the probe. It grows as in draft-ietf-rmcat-gcc-02 §5.5, or by 25% a second
-            // on a link that has not been full lately.
-            capacity = capacity * (1 + (now - lastFullAt < Self.memory ? 0.08 : 0.25) * elapsed.seconds)
-        }
+    }
+
+    private func startProbe(at rate: DataRate, slices: Int, now: Instant) {
+        // A short flight needs more room for chance than the detector's long ones.
+        let lossLimit = detector.loss.tolerable + 0.08
+        probe = Probe(
+            rate: rate, slices: slices, firstSerial: history.nextSerial, lossLimit: lossLimit, now: now)
+    }
+
+    /// Without filler the video itself must be the probe, and a failure shows, so it is risked less often.
+    private func creep(for elapsed: Interval, now: Instant) {
+        guard now - lastFullAt > Self.memory / 2 else { return }
+        let growthPerSecond = now - lastFullAt < Self.memory * 2 ? 0.03 : 0.3
+        capacity = capacity * (1 + growthPerSecond * elapsed.seconds)
     }
 
     private func noticeSilence(now: Instant) {
@@ -227,6 +245,9 @@ package final class BandwidthEstimator {
 private struct SendMeter {
     var numberedBytes = 0
     var unnumberedBytes = 0
+    var mediaBytes = 0
+    /// All but filler.
+    private(set) var media = DataRate.zero
     private(set) var total = DataRate.zero
     private(set) var unnumbered = DataRate.zero
     private var since: Instant
@@ -237,6 +258,7 @@ private struct SendMeter {
         guard now - since >= .milliseconds(500) else { return }
         total = DataRate(bytes: numberedBytes + unnumberedBytes, over: now - since)
         unnumbered = DataRate(bytes: unnumberedBytes, over: now - since)
-        (numberedBytes, unnumberedBytes, since) = (0, 0, now)
+        media = DataRate(bytes: mediaBytes, over: now - since)
+        (numberedBytes, unnumberedBytes, mediaBytes, since) = (0, 0, 0, now)
     }
 }

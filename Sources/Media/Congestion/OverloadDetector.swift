@@ -10,31 +10,28 @@ struct OverloadDetector {
         case full(rate: DataRate, queue: Interval)
         /// A queue remains, but it is not growing.
         case queued(rate: DataRate, queue: Interval)
-        case clear(rate: DataRate)
+        case clear
     }
 
     /// Spans two frames of video, so that some packet in it finds the last frame gone.
     private static let window = Interval.milliseconds(70)
     private static let leastPackets = 3
+    /// More than a window holds at the highest rate. It bounds the sums when a peer's clock stands still.
+    private static let mostPackets = 10_000
     /// Above the jitter of Wi-Fi, and well below what a conversation notices.
     private static let tolerableQueue = Interval.milliseconds(50)
     private static let emptyQueue = Interval.milliseconds(20)
-    /// Radio links lose this much when they are not full, and resending repairs it.
-    private static let tolerableLoss = 0.12
-    /// Packets lost beyond the tolerable. One window adds a third at most, so one burst is not enough.
-    private static let excessLossLimit = 9.0
 
     private var current = Flight()
     private var previous = Flight()
     private var earlier = Flight()
-    private var excessLoss = 0.0
+    private(set) var loss = LossJudge()
     private var isOverloaded = false
 
-    mutating func packetLost(bytes: Int) { current.addLoss(bytes: bytes) }
-
-    mutating func packetArrived(_ delivery: Delivery) -> Finding? {
-        defer { current.add(delivery) }
-        guard let first = current.first, current.arrived >= Self.leastPackets,
+    mutating func packetReported(_ packet: SendHistory.Packet, _ delivery: Delivery?) -> Finding? {
+        defer { current.add(packet, delivery) }
+        if current.arrived + current.lost >= Self.mostPackets { current = Flight() }
+        guard let delivery, let first = current.first, current.arrived >= Self.leastPackets,
             delivery.arrivedAt - first.arrivedAt >= Self.window
         else { return nil }
         defer { (earlier, previous, current) = (previous, current, Flight()) }
@@ -44,26 +41,23 @@ struct OverloadDetector {
     mutating func reset() { self = Self() }
 
     private mutating func judge() -> Finding? {
-        let excess = Double(current.lost) - Self.tolerableLoss * Double(current.arrived + current.lost)
-        excessLoss = min(max(excessLoss + min(excess, Self.excessLossLimit / 3), 0), Self.excessLossLimit)
-        let isLossy = excessLoss >= Self.excessLossLimit
         let recent = previous.followed(by: current)
         let longer = earlier.followed(by: recent)
         guard earlier.first != nil, recent.arrivingTime >= Self.window else { return nil }
 
+        let isLossy = loss.isOverload(window: current, recent: longer)
         let queue = current.standingQueue
         let isQueued = recent.standingQueue > Self.tolerableQueue
         // The longer the flight, the truer its rate, provided that the link was busy all through it.
         let busy = longer.standingQueue > Self.emptyQueue || !isQueued ? longer : recent
         let isGrowing = queue > previous.standingQueue && previous.standingQueue > earlier.standingQueue
-        let isFallingBehind = busy.arrivalRate < busy.sendingRate * (1 - Self.tolerableLoss)
+        let isFallingBehind = busy.arrivalRate < busy.sendingRate * (1 - loss.tolerable)
         if isLossy || (isQueued && (isOverloaded ? isFallingBehind : isGrowing || isFallingBehind)) {
             isOverloaded = true
-            if isLossy { excessLoss = Self.excessLossLimit / 3 }
             return .full(rate: busy.arrivalRate, queue: queue)
         }
         if queue < Self.emptyQueue { isOverloaded = false }
         return isOverloaded || isQueued
-            ? .queued(rate: longer.arrivalRate, queue: queue) : .clear(rate: longer.arrivalRate)
+            ? .queued(rate: longer.arrivalRate, queue: queue) : .clear
     }
 }

@@ -11,74 +11,96 @@ struct Probe {
         case unclear
     }
 
-    /// Long enough for 8% too much to show as `growthLimit`, short enough to leave only a small queue.
-    static let usualLength = Interval.milliseconds(210)
+    /// A probe is judged in slices of this length, and lasts for at least three.
+    static let slice = Interval.milliseconds(70)
+    /// What 8% too much builds up in two slices.
     private static let growthLimit = Interval.milliseconds(10)
     /// Filler goes out in bursts this far apart, which spares the worker's timer.
     private static let spacing = Interval.milliseconds(5)
-    /// More than chance takes from a short flight on a link that loses a tenth.
-    private static let lossLimit = 0.2
 
     let rate: DataRate
     let start: Instant
     let end: Instant
     private let firstSerial: Int
+    private let lossLimit: Double
     private var sentBytes = 0
-    private var lastFillerAt = Instant.distantPast
-    private var head = Flight()
-    private var middle = Flight()
-    private var tail = Flight()
     private var unreported = 0
+    private var lastBurstAt = Instant.distantPast
 
-    init(rate: DataRate, length: Interval, firstSerial: Int, now: Instant) {
+    private var whole = Flight()
+    private var firstSlice = Flight()
+    private var previousSlice = Flight()
+    private var lastSlice = Flight()
+    private var lastSliceIndex = 0
+    /// Set as soon as the link is plainly full, so that the probe stops adding to its queue.
+    private(set) var earlyOutcome: Outcome?
+
+    init(rate: DataRate, slices: Int, firstSerial: Int, lossLimit: Double, now: Instant) {
         self.rate = rate
         self.firstSerial = firstSerial
+        self.lossLimit = lossLimit
         start = now
-        end = now + length
+        end = now + Self.slice * slices
     }
 
-    mutating func packetSent(bytes: Int, isNumbered: Bool, isFiller: Bool, now: Instant) {
+    mutating func packetSent(bytes: Int, isNumbered: Bool, now: Instant) {
         guard now < end else { return }
         sentBytes += bytes
         if isNumbered { unreported += 1 }
-        if isFiller { lastFillerAt = now }
     }
 
-    func bytesDue(now: Instant) -> Int {
-        guard now < end, now >= nextFiller || now == lastFillerAt else { return 0 }
-        return max(rate.bytes(in: now - start + Self.spacing) - sentBytes, 0)
+    /// Asking moves `nextBurst` past `now`, so a caller with nothing to send is not woken in a loop.
+    mutating func bytesDue(now: Instant) -> Int {
+        guard now >= nextBurst || now == lastBurstAt else { return 0 }
+        lastBurstAt = now
+        return now < end ? max(rate.bytes(in: now - start + Self.spacing) - sentBytes, 0) : 0
     }
 
-    var nextFiller: Instant {
-        let next = max(start + rate.time(toSend: sentBytes), lastFillerAt + Self.spacing)
+    var nextBurst: Instant {
+        let next = max(start + rate.time(toSend: sentBytes), lastBurstAt + Self.spacing)
         return next < end ? next : .distantFuture
     }
 
     mutating func packetReported(_ packet: SendHistory.Packet, _ delivery: Delivery?) {
         guard packet.serial >= firstSerial, packet.sentAt < end else { return }
         unreported -= 1
-        func add(to flight: inout Flight) {
-            if let delivery { flight.add(delivery) } else { flight.addLoss(bytes: packet.bytes) }
+        let index = (packet.sentAt - start).microseconds / Self.slice.microseconds
+        if index > lastSliceIndex {
+            if isPlainlyFull { earlyOutcome = earlyOutcome ?? filled }
+            if firstSlice.arrived == 0 { firstSlice = lastSlice } else { previousSlice = lastSlice }
+            (lastSlice, lastSliceIndex) = (Flight(), index)
         }
-        switch (packet.sentAt - start).microseconds * 3 / (end - start).microseconds {
-        case ...0: add(to: &head)
-        case 1: add(to: &middle)
-        default: add(to: &tail)
-        }
+        whole.add(packet, delivery)
+        lastSlice.add(packet, delivery)
     }
 
     var isFullyReported: Bool { unreported <= 0 }
 
     var outcome: Outcome {
         let sent = DataRate(bytes: sentBytes, over: end - start)
-        // A shaper lets the start of a burst through at any speed, so the head says nothing of the rate.
-        let body = middle.followed(by: tail)
-        guard head.arrived > 0, body.arrived >= 2, sent > rate * 0.7 else { return .unclear }
-        let loss = head.followed(by: body).lossFraction
-        let hasQueued = tail.arrived == 0 || tail.standingQueue - head.standingQueue > Self.growthLimit
-        if !hasQueued, loss < Self.lossLimit { return .carried(min(sent, rate) * (1 - loss)) }
-        // No full link delivers faster than it is fed: the receiver stamped a backlog all at once.
-        if tail.arrivingTime * 2 < tail.sendingTime || body.arrivingTime <= .zero { return .unclear }
-        return .filled(min(body.arrivalRate, rate))
+        guard firstSlice.arrived > 0, whole.arrived >= 3, sent > rate * 0.7 else { return .unclear }
+        if lastSlice.arrived == 0 || hasQueued(lastSlice) || whole.lossFraction > lossLimit {
+            return filled ?? .unclear
+        }
+        return .carried(min(sent, rate) * (1 - whole.lossFraction))
+    }
+
+    private func hasQueued(_ slice: Flight) -> Bool {
+        slice.arrived > 0 && slice.standingQueue - firstSlice.standingQueue > Self.growthLimit
+    }
+
+    private var isPlainlyFull: Bool {
+        hasQueued(previousSlice) && lastSlice.standingQueue > previousSlice.standingQueue
+            || whole.lost >= 10 && whole.lossFraction > lossLimit
+    }
+
+    /// A shaper lets the start of a burst through at any speed, so only the last slices tell the link's rate.
+    /// No full link delivers much faster than it is fed: then the receiver stamped a backlog all at once.
+    private var filled: Outcome? {
+        let recent = previousSlice.followed(by: lastSlice)
+        guard recent.arrivingTime > .zero, lastSlice.arrivingTime * 2 >= lastSlice.sendingTime else {
+            return nil
+        }
+        return .filled(min(recent.arrivalRate, rate))
     }
 }

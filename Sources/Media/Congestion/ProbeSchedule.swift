@@ -1,26 +1,35 @@
 import MartletCore
 
-/// When to probe next, and how boldly: at once and ever bolder while probes pass, seldom and gently once one
-/// has filled the link.
+/// When to probe next, and how boldly: at once and doubling while probes pass, seldom and gently once the link
+/// has been full.
 struct ProbeSchedule {
-    /// On a link that is still full, this queues a fifth of the probe's length.
-    private static let gentlest = 1.2
-    private static let boldest = 2.0
+    /// On a link that is still full, this queues 40 ms in the time that feedback takes to stop it.
+    private static let gentleFactor = 1.2
     /// A smaller rise would be too few packets to measure.
-    private static let leastRise = DataRate.kilobits(80)
+    private static let leastRise = DataRate.kilobits(40)
+    /// A token-bucket shaper lends some ten packets; a gentle probe lasts until it has asked for more.
+    private static let shaperCredit = 14_000
+    private static let slices = 3...20
     private static let shortestPause = Interval.milliseconds(500)
     /// Bounds how long a link that has recovered goes unnoticed.
-    private static let longestPause = Interval.seconds(4)
+    private static let longestPause = Interval.seconds(3)
 
-    private var factor = boldest
+    private var passesInARow = 2
     private var pause = shortestPause
     private(set) var next = Instant.distantPast
 
-    func rate(above capacity: DataRate) -> DataRate { max(capacity * factor, capacity + Self.leastRise) }
+    func plan(above capacity: DataRate) -> (rate: DataRate, slices: Int) {
+        guard passesInARow == 0 else {
+            return (capacity * (passesInARow == 1 ? 1.6 : 2), Self.slices.lowerBound)
+        }
+        let rate = max(capacity * Self.gentleFactor, capacity + Self.leastRise)
+        let slices = (rate - capacity).time(toSend: Self.shaperCredit).microseconds / Probe.slice.microseconds
+        return (rate, min(max(slices + 1, Self.slices.lowerBound), Self.slices.upperBound))
+    }
 
     mutating func passed(now: Instant) {
-        factor = min(factor * factor, Self.boldest)
-        if factor == Self.boldest { pause = Self.shortestPause }
+        passesInARow += 1
+        if passesInARow > 1 { pause = Self.shortestPause }
         next = now
     }
 
@@ -32,7 +41,7 @@ struct ProbeSchedule {
     }
 
     mutating func linkWasFull(now: Instant) {
-        factor = Self.gentlest
+        passesInARow = 0
         next = now + pause
     }
 }

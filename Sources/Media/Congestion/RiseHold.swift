@@ -5,7 +5,7 @@ import MartletCore
 struct RiseHold {
     /// Outlasts a run of probes, whose last one corrects those before it.
     private static let afterDrop = Interval.seconds(1)
-    private static let longest = Interval.seconds(60)
+    private static let longest = Interval.seconds(40)
     /// A change of frame rate alone needs no key frame, so it is tried again sooner.
     private static let longestForFrameRate = Interval.seconds(2)
     /// A size that is lost again within this time was a mistake.
