@@ -65,7 +65,7 @@ var targets: [Target] = [
         module("Control", "Rooms", uses: ["MartletAccess", "MartletSignaling", "MartletNegotiation"]),
 
         module("Services", "HTTP", uses: ["MartletSystem", "MartletCrypto", "CHTTPParser", "CWslay"]),
-        module("Services", "Store", uses: ["MartletSystem", "CSQLite"]),
+        module("Services", "Store", uses: ["MartletAccess", "CSQLite"]),
 
         module("Clients", "Peer", uses: ["MartletTransport", "MartletFeedback", "MartletNegotiation"]),
         module("Clients", "ClientLinux", uses: ["MartletClient", "MartletPeer", "MartletHTTP"]),
@@ -77,7 +77,7 @@ var targets: [Target] = [
             "Server", "Server",
             uses: ["MartletRooms", "MartletEngine", "MartletHTTP", "MartletStore", "CWeb"]),
 
-        module("Apps", "Settings", uses: ["MartletSystem", "CYAML"]),
+        module("Apps", "Settings", uses: ["MartletSystem", "MartletAccess", "CYAML"]),
         .executableTarget(
             name: "martlet", dependencies: ["MartletSettings", "MartletServer", "MartletBot"],
             path: "Sources/Apps/martlet", swiftSettings: strict),

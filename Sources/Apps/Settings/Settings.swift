@@ -1,0 +1,113 @@
+/// What a command was given by flags, variables and the settings file, in that order of precedence.
+/// Every value has been checked by the time that one exists.
+package struct Settings: Sendable {
+    private typealias Texts = [String: [String]]
+
+    package let command: Command
+    package private(set) var warnings: [String] = []
+    private var texts: Texts = [:]
+
+    /// `arguments` are those after the command's name.
+    package init(_ command: Command, arguments: [String], environment: [String: String]) throws(UsageError) {
+        self.command = command
+        texts = try flags(in: arguments)
+        texts.merge(try variables(in: environment)) { flag, _ in flag }
+        if let path = self[.config] { texts.merge(try keys(inFile: path)) { earlier, _ in earlier } }
+    }
+
+    package subscript<Value>(setting: Setting<Value>) -> Value {
+        setting.value(texts[setting.entry.name] ?? [])
+    }
+
+    package func isGiven<Value>(_ setting: Setting<Value>) -> Bool { texts[setting.entry.name] != nil }
+
+    package func require<Value>(_ setting: Setting<Value?>) throws(UsageError) -> Value {
+        guard let value = self[setting] else { throw UsageError("\(setting.entry.usage) is required") }
+        return value
+    }
+
+    /// Two settings that make sense only together.
+    package func pair<A, B>(_ a: Setting<A?>, _ b: Setting<B?>) throws(UsageError) -> (A, B)? {
+        if let first = self[a], let second = self[b] { return (first, second) }
+        guard isGiven(a) || isGiven(b) else { return nil }
+        throw UsageError("--\(a.entry.name) and --\(b.entry.name) must be given together")
+    }
+
+    private func flags(in arguments: [String]) throws(UsageError) -> Texts {
+        var found: Texts = [:]
+        var rest = arguments[...]
+        var previous = command.rawValue
+        while let argument = rest.popFirst() {
+            // The word itself may be a secret that lost its flag, so the error only says where it is.
+            guard argument.hasPrefix("-") else {
+                throw UsageError("A value after \(previous) belongs to no flag")
+            }
+            let parts = argument.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false)
+            let flag = String(parts[0])
+            guard let entry = command.entries.first(where: { flag == "--\($0.name)" }) else {
+                let hint = Spelling.hint(flag, among: command.entries.map { "--\($0.name)" })
+                throw UsageError("\(flag) is not a flag of `martlet \(command.rawValue)`\(hint)")
+            }
+            var value = parts.dropFirst().first.map(String.init)
+            if value == nil, entry.placeholder == nil { value = "true" }
+            if value == nil, rest.first?.hasPrefix("--") == false { value = rest.popFirst() }
+            guard let value, !value.isEmpty else { throw UsageError("\(flag) needs a value: \(entry.usage)") }
+            found[entry.name, default: []] += try entry.checked([value], from: flag)
+            previous = flag
+        }
+        return found
+    }
+
+    /// An empty variable counts as unset, since that is how Compose files and templates leave one out.
+    private mutating func variables(in environment: [String: String]) throws(UsageError) -> Texts {
+        var found: Texts = [:]
+        let known = Command.allCases.flatMap(\.entries).map(\.variable)
+        for (name, value) in environment.sorted(by: <) where name.hasPrefix("MARTLET_") && !value.isEmpty {
+            if let entry = command.entries.first(where: { $0.variable == name }) {
+                found[entry.name] = try entry.checked([value], from: name)
+            } else if let nearest = Spelling.nearest(to: name, among: known), !known.contains(name) {
+                // Kubernetes sets MARTLET_PORT and the like for a service of that name, so only a near miss
+                // stops the program.
+                let complaint = "\(name) is not a setting. Did you mean \(nearest.name)?"
+                guard nearest.edits > 2 else { throw UsageError(complaint) }
+                warnings.append(complaint)
+            }
+        }
+        return found
+    }
+
+    /// One file serves every command, so each passes over the others' keys.
+    private func keys(inFile path: String) throws(UsageError) -> Texts {
+        var found: Texts = [:]
+        var seen: Set<String> = []
+        let known = Command.allCases.flatMap(\.entries).map(\.name).filter { $0 != "config" }
+        for line in try SettingsFile.read(path) {
+            let origin = "\(path), line \(line.number): \(line.key)"
+            guard known.contains(line.key) else {
+                throw UsageError("\(origin) is not a setting" + Spelling.hint(line.key, among: known))
+            }
+            guard seen.insert(line.key).inserted else { throw UsageError("\(origin) is set twice") }
+            let values = line.values.filter { !$0.isEmpty }
+            guard let entry = command.entries.first(where: { $0.name == line.key }), !values.isEmpty else {
+                continue
+            }
+            guard entry.isRepeatable || values.count == 1 else {
+                throw UsageError("\(origin) takes one value, not a list")
+            }
+            found[entry.name] = try entry.checked(values, from: origin)
+        }
+        return found
+    }
+}
+
+extension SettingEntry {
+    fileprivate func checked(_ values: [String], from origin: String) throws(UsageError) -> [String] {
+        let items =
+            isRepeatable
+            ? values.flatMap { $0.split { $0 == "," || $0.isWhitespace }.map(String.init) } : values
+        for item in items {
+            do { try check(item) } catch { throw UsageError("\(origin): \(error)") }
+        }
+        return items
+    }
+}
