@@ -115,3 +115,17 @@ extension Claims {
         throw AccessError(.forbidden, "This needs an operator's token: an admin's, with operate")
     }
 }
+
+// MARK: Invitations
+
+extension Claims {
+    /// A guest's claims to one room, with no right and no time that these claims lack.
+    package func invitation(to room: RoomIdentity, until end: UnixTime) throws(AccessError) -> Claims {
+        guard try entry(to: room) == .atOnce, canAdmit else {
+            throw AccessError(.forbidden, "Inviting needs a token with allow_join that is not a guest's")
+        }
+        return Claims(
+            permissions: permissions.intersection([.allowJoin, .viewOnly]).union([.guest]), roomID: room.id,
+            roles: roles, maxQuality: maxQuality, expiresAt: min(expiresAt, end))
+    }
+}
