@@ -1,0 +1,26 @@
+"""Runs the real server and real clients, on a network of their own."""
+
+from .attendee import Attendee
+from .browsers import Browser, Chromium, Firefox, Page
+from .network import HERE, Host, Link, Network
+from .server import Response, Server, martlet_binary
+from .signaling import Refusal, SignalingClient
+from .waiting import wait_until
+
+__all__ = [
+    "HERE",
+    "Attendee",
+    "Browser",
+    "Chromium",
+    "Firefox",
+    "Host",
+    "Link",
+    "Network",
+    "Page",
+    "Refusal",
+    "Response",
+    "Server",
+    "SignalingClient",
+    "martlet_binary",
+    "wait_until",
+]

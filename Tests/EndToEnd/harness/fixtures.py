@@ -1,0 +1,98 @@
+"""A pytest plugin. Loading it moves the whole run into a network namespace."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .browsers import Browser, Chromium, Firefox
+from .network import Network, isolate
+from .server import Server
+from .signaling import SignalingClient
+
+
+def pytest_configure() -> None:
+    isolate()
+
+
+@pytest.fixture
+def network() -> Iterator[Network]:
+    with contextlib.closing(Network()) as network:
+        yield network
+
+
+@pytest.fixture
+def start_server(tmp_path: Path, network: Network) -> Iterator[Callable[..., Server]]:
+    """Takes `Server`'s arguments. A server that crashes, or does not stop cleanly, fails the test."""
+    with contextlib.ExitStack() as cleanup:
+        servers: list[Server] = []
+
+        def start(*flags: object, **options: Any) -> Server:
+            server = Server(tmp_path / f"server{len(servers)}", *flags, **options)
+            servers.append(server)
+            cleanup.callback(lambda: print(server.log))
+            cleanup.callback(server.stop)
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def server(start_server: Callable[..., Server]) -> Server:
+    return start_server()
+
+
+@pytest.fixture
+def room(server: Server) -> str:
+    return server.create_room()
+
+
+@pytest.fixture
+def signaling() -> Iterator[Callable[[Server], SignalingClient]]:
+    with contextlib.ExitStack() as cleanup:
+        yield lambda server: cleanup.enter_context(contextlib.closing(SignalingClient(server)))
+
+
+@pytest.fixture
+def launch(network: Network) -> Iterator[Callable[..., Browser]]:
+    """A browser for this test alone, as in `launch(Chromium, link.far)`."""
+    with contextlib.ExitStack() as cleanup:
+
+        def start(kind: Callable[..., Browser], *arguments: Any, **options: Any) -> Browser:
+            browser = kind(*arguments, **options)
+            cleanup.callback(browser.quit)
+            return browser
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def running_browsers() -> Iterator[dict[type, Browser]]:
+    """Starting a browser takes seconds, so tests share one of each kind, and only its pages are closed."""
+    browsers: dict[type, Browser] = {}
+    yield browsers
+    for browser in browsers.values():
+        browser.quit()
+
+
+def _shared(kind: type[Chromium] | type[Firefox], running: dict[type, Browser]) -> Iterator[Browser]:
+    browser = running.pop(kind, None) or kind()
+    yield browser
+    try:
+        browser.close_pages()
+    except BaseException:
+        browser.quit()
+        raise
+    running[kind] = browser
+
+
+@pytest.fixture
+def chromium(running_browsers: dict[type, Browser]) -> Iterator[Browser]:
+    yield from _shared(Chromium, running_browsers)
+
+
+@pytest.fixture
+def firefox(running_browsers: dict[type, Browser]) -> Iterator[Browser]:
+    yield from _shared(Firefox, running_browsers)
