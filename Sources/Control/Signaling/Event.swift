@@ -48,7 +48,17 @@ package struct EncodedEvent: Hashable, Sendable {
     private let fields: String
 
     package init(_ event: Event) {
-        fields = String(decoding: event.fields.text.utf8.dropFirst(), as: UTF8.self)
+        if case .routesChanged(let routes, let generation) = event, routes.allSatisfy(\.needsNoEscapes) {
+            // In a crowd each new speaker changes everyone's routes, and `JSONEncoder` is slow for that.
+            let list = routes.map { route in
+                let start = route.fromTimestamp.map { #""fromTimestamp":\#(String($0)),"# } ?? ""
+                return #"{\#(start)"mid":"\#(route.mid)","streamId":"\#(route.streamId)"}"#
+            }
+            fields =
+                #""generation":\#(generation),"routes":[\#(list.joined(separator: ","))],"type":"routesChanged"}"#
+        } else {
+            fields = String(decoding: event.fields.text.utf8.dropFirst(), as: UTF8.self)
+        }
     }
 
     package var byteCount: Int { fields.utf8.count }
@@ -166,5 +176,14 @@ extension Event {
         case .mediaMoved(let generation): FieldWriter("mediaMoved", ["generation": generation])
         case .unknown(let type): FieldWriter(type)
         }
+    }
+}
+
+extension RouteInfo {
+    fileprivate var needsNoEscapes: Bool {
+        func isPlain(_ byte: UInt8) -> Bool {
+            byte >= 0x20 && byte != UInt8(ascii: "\"") && byte != UInt8(ascii: "\\")
+        }
+        return mid.utf8.allSatisfy(isPlain) && streamId.utf8.allSatisfy(isPlain)
     }
 }

@@ -1,0 +1,72 @@
+import MartletCore
+import MartletMessages
+
+/// One peer connection, as far as the control plane knows it.
+struct Link {
+    let id: ConnectionID
+    var ice: ICECredentials
+    /// Nil until the peer's description has come.
+    var remote: RemotePeer?
+    var isConnected = false
+}
+
+/// The media node, and what each connection and source on it belongs to.
+final class MediaPlane {
+    enum Owner {
+        case publisher(Participant)
+        case subscriber(Participant)
+        case viewer(Viewer)
+    }
+
+    let node: any MediaNode
+    var random: any RandomNumberGenerator
+    private(set) var owners: [ConnectionID: Owner] = [:]
+    var sources: [SourceID: (participant: Participant, kind: StreamKind)] = [:]
+    private var lastSerial: UInt64 = 0
+
+    init(node: any MediaNode, random: any RandomNumberGenerator) {
+        self.node = node
+        self.random = random
+    }
+
+    /// Five bits a character.
+    func randomID(length: Int) -> String {
+        let alphabet = Array("abcdefghijkmnpqrstuvwxyz23456789".utf8)
+        return String(decoding: (0..<length).map { _ in alphabet[Int(random.next() % 32)] }, as: UTF8.self)
+    }
+
+    func newSource(on worker: WorkerID) -> SourceID {
+        lastSerial += 1
+        return SourceID(worker: worker, serial: lastSerial)
+    }
+
+    func open(on worker: WorkerID, for owner: Owner, ice: ICECredentials? = nil) -> Link {
+        lastSerial += 1
+        let link = Link(
+            id: ConnectionID(worker: worker, serial: lastSerial), ice: ice ?? .random(using: &random))
+        owners[link.id] = owner
+        node.send(.open(link.id, link.ice))
+        return link
+    }
+
+    func restartICE(of link: inout Link) {
+        link.ice = .random(using: &random)
+        node.send(.open(link.id, link.ice))
+    }
+
+    /// Only the ICE credentials can change once they have been set.
+    func setRemote(of link: inout Link, to peer: RemotePeer) {
+        guard peer.ice != link.remote?.ice else { return }
+        var remote = link.remote ?? peer
+        remote.ice = peer.ice
+        link.remote = remote
+        node.send(.setRemote(link.id, remote))
+    }
+
+    func close(_ id: ConnectionID) {
+        if forget(id) != nil { node.send(.close(id)) }
+    }
+
+    /// For a connection that its worker has closed.
+    func forget(_ id: ConnectionID) -> Owner? { owners.removeValue(forKey: id) }
+}

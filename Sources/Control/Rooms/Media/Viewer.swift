@@ -1,0 +1,52 @@
+import MartletCore
+import MartletMessages
+import MartletNegotiation
+
+/// A WHEP player. Nobody in the room hears of it.
+final class Viewer {
+    let room: Room
+    let sessionID: String
+    let site: MediaSite
+    /// The participant to show, who need not be there yet; nil for whoever speaks.
+    let target: String?
+    var link: Link?
+    var answer: BundleDescription?
+    /// Its place in the room's list, so that one of thousands can leave without a search.
+    var indexInRoom = 0
+    private let maxQuality: Quality
+    private var outlets: [Outlet] = []
+
+    init(room: Room, sessionID: String, site: MediaSite, target: String?, maxQuality: Quality) {
+        self.room = room
+        self.sessionID = sessionID
+        self.site = site
+        self.target = target
+        self.maxQuality = maxQuality
+    }
+
+    /// Returns the answer.
+    func connect(_ offer: ViewerOffer, media: MediaPlane) -> (link: Link, sdp: String) {
+        var link = media.open(on: site.worker, for: .viewer(self))
+        media.setRemote(of: &link, to: offer.peer)
+        media.node.send(.addOutlets(link.id, offer.outlets))
+        outlets = offer.outlets.enumerated().map { Outlet(connection: link.id, index: $0, description: $1) }
+        let answer = offer.answer(origin: .random(using: &media.random), site: site, ice: link.ice)
+        self.link = link
+        self.answer = answer
+        return (link, answer.text)
+    }
+
+    /// Shows the person's camera and microphone; for want of either, their screen or its sound.
+    func route(featured: Participant?, media: MediaPlane) {
+        let person = if let target { room.participant(target) } else { featured }
+        for index in outlets.indices {
+            let kinds: [StreamKind] = outlets[index].isVideo ? [.video, .share] : [.audio, .shareAudio]
+            let choices = kinds.compactMap { person?[$0] }
+            let stream = choices.first(where: \.isEnabled) ?? choices.first
+            let sent = stream?.kind == .video ? person?.camera.ceiling : nil
+            outlets[index].carry(
+                stream?.source, ceiling: min(maxQuality, sent ?? .high),
+                priority: stream?.kind == .share ? .share : .speaker, by: media.node)
+        }
+    }
+}

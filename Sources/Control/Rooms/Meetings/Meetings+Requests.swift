@@ -1,0 +1,201 @@
+import MartletCore
+import MartletNegotiation
+import MartletSignaling
+
+extension Meetings {
+    /// Gives a request from someone in a meeting its one reply.
+    func handle(_ text: String, from participant: Participant, on socket: SocketID, now: Instant) {
+        guard let channel = participant.channel else { return }
+        // Reading 4 KB takes about as long as a plain request does.
+        channel.budget.spend(1 + text.utf8.count / 4096, now: now)
+        guard !channel.budget.isIgnored(now: now) else {
+            refuse(nil, Self.tooFast, on: socket)
+            return remove(participant, reason: .removed, now: now)
+        }
+        let message: ClientMessage
+        do { message = try ClientMessage(text: text) } catch {
+            return refuse(error.id, error.error, on: socket)
+        }
+        if let reply = channel.earlierReply(to: message.id) { return outputs.append(.send(socket, reply)) }
+        guard !channel.budget.isSpent(now: now) || message.request == .leave else {
+            return refuse(message.id, Self.tooFast, on: socket)
+        }
+        channel.budget.spend(Self.surcharge(for: message.request, in: participant.room), now: now)
+
+        let place = outputs.end
+        let reply: ServerMessage
+        do {
+            reply = .reply(id: message.id, try perform(message.request, for: participant, now: now))
+        } catch {
+            reply = .error(id: message.id, error)
+        }
+        let replyText = reply.text
+        channel.remember(reply: replyText, to: message.id)
+        outputs.insert(.send(socket, replyText), at: place)
+    }
+
+    private static let tooFast = SignalingError(
+        .rateLimited, "Too many requests: a participant may make \(RequestBudget.perSecond) a second")
+
+    /// What a request costs beyond a plain one: by the crowd that must be told, or for the SDP to be written.
+    private static func surcharge(for request: Request, in room: Room) -> Int {
+        switch request {
+        case .publish, .setStreamEnabled, .setQuality: room.participants.count / 50
+        case .restartIce: 20
+        default: 0
+        }
+    }
+
+    private func perform(_ request: Request, for participant: Participant, now: Instant)
+        throws(SignalingError)
+        -> Published?
+    {
+        switch request {
+        case .join, .resume:
+            throw SignalingError(.alreadyJoined, "This socket is already in a meeting")
+        case .publish(let sdp, let streams, let generation):
+            try participant.require(generation: generation)
+            return try publish(sdp, streams: streams, by: participant, now: now)
+        case .answer(let offerID, let sdp, let generation):
+            try participant.require(generation: generation)
+            try participant.downlink?.accept(answer: sdp, to: offerID, from: participant, media: media)
+            participant.room.changed(participant)
+        case .setStreamEnabled(let streamID, let isEnabled):
+            let (owner, kind) = try participant.room.stream(streamID)
+            guard owner === participant || (participant.claims.canModerate && !isEnabled) else {
+                throw SignalingError(
+                    .forbidden,
+                    isEnabled
+                        ? "Only its owner can enable a stream" : "Disabling another's stream needs allow_mod")
+            }
+            owner.setEnabled(isEnabled, kind, media: media, now: now)
+        case .subscribe(let streamIDs): try participant.subscribe(to: streamIDs)
+        case .unsubscribe(let streamIDs): participant.unsubscribe(from: streamIDs)
+        case .setQuality(let id, let quality): try participant.setQuality(quality, of: id)
+        case .setViewport(let streamID, let size): try participant.setViewport(size, of: streamID)
+        case .pin(let ids): try participant.pin(ids)
+        case .restartIce(let generation, let wantsRebuild):
+            try participant.require(generation: generation)
+            if wantsRebuild {
+                rebuildConnections(of: participant, now: now)
+            } else {
+                participant.downlink?.wantsRestart = true
+            }
+            participant.room.changed(participant)
+        case .ping:
+            break
+        case .leave:
+            remove(participant, reason: .left, now: now)
+        case .end:
+            guard participant.claims.canModerate else {
+                throw SignalingError(.forbidden, "Ending the meeting needs allow_mod")
+            }
+            end(participant.room, reason: .ended)
+        }
+        return nil
+    }
+
+    private func publish(_ sdp: String, streams: [OfferedStream], by participant: Participant, now: Instant)
+        throws(SignalingError) -> Published
+    {
+        try participant.claims.requirePublishing()
+        var kinds: [String: StreamKind] = [:]
+        var enabled: [StreamKind: Bool] = [:]
+        for stream in streams {
+            guard !kinds.values.contains(stream.kind) else {
+                throw SignalingError(.badRequest, "streams has more than one of kind \(stream.kind.rawValue)")
+            }
+            guard kinds.updateValue(stream.kind, forKey: stream.mid) == nil else {
+                throw SignalingError(.badRequest, "streams has mid \(stream.mid.excerpt) twice")
+            }
+            enabled[stream.kind] = stream.enabled
+        }
+        let offer = try SignalingError.translating { try PublisherOffer(sdp, kinds: kinds) }
+        return participant.publish(offer, enabled: enabled, media: media, now: now)
+    }
+}
+
+extension Room {
+    fileprivate func stream(_ id: String) throws(SignalingError) -> (owner: Participant, kind: StreamKind) {
+        guard let stream = streams[id] else {
+            throw SignalingError(.streamNotFound, "Stream \(id.excerpt) is not in this meeting")
+        }
+        return stream
+    }
+}
+
+extension Participant {
+    fileprivate func require(generation asked: Int) throws(SignalingError) {
+        guard asked != generation else { return }
+        throw SignalingError(.staleGeneration, "generation is \(asked), but the present one is \(generation)")
+    }
+
+    fileprivate func subscribe(to ids: [String]) throws(SignalingError) {
+        var next = wishes
+        for id in ids {
+            guard try room.stream(id).owner !== self else {
+                throw SignalingError(.badRequest, "Stream \(id) is this participant's own")
+            }
+            next.unsubscribed.remove(id)
+            if !next.named.contains(id) { next.named.append(id) }
+        }
+        try adopt(next)
+    }
+
+    /// A stream that has gone is as good as unsubscribed, so that is no error.
+    fileprivate func unsubscribe(from ids: [String]) {
+        let known = Set(ids.filter { room.streams[$0] != nil })
+        wishes.named.removeAll(where: known.contains)
+        wishes.unsubscribed.formUnion(known)
+        wishesChanged()
+    }
+
+    fileprivate func setQuality(_ quality: Quality, of id: String) throws(SignalingError) {
+        guard let other = room.participant(id) else {
+            throw SignalingError(.participantNotFound, "Participant \(id.excerpt) is not in this meeting")
+        }
+        if other === self {
+            camera.ceiling = quality
+            room.feedsChanged()
+        } else {
+            wishes.ceilings[id] = quality
+            wishesChanged()
+        }
+    }
+
+    fileprivate func setViewport(_ size: PictureSize, of streamID: String) throws(SignalingError) {
+        guard try room.stream(streamID).kind.isVideo else {
+            throw SignalingError(.badRequest, "Stream \(streamID) is audio, which has no viewport")
+        }
+        wishes.viewports[streamID] = size
+        wishesChanged()
+    }
+
+    fileprivate func pin(_ ids: [String]) throws(SignalingError) {
+        guard ids.count <= room.seatLimit else { throw tooManyHeld }
+        for id in ids { try Entrant.check(id: id) }
+        var next = wishes
+        next.pinned = ids
+        try adopt(next)
+    }
+
+    /// One seat is left for whoever speaks, unless the participant chooses everything by name.
+    private var holdLimit: Int { wishes.takesEverything ? max(room.seatLimit - 1, 1) : room.seatLimit }
+
+    private var tooManyHeld: SignalingError {
+        SignalingError(.tooManyPins, "Pins and subscriptions by name may hold at most \(holdLimit) seats")
+    }
+
+    private func adopt(_ next: Wishes) throws(SignalingError) {
+        guard next.heldFeeds(in: room).count(where: { $0.ownerID != id }) <= holdLimit else {
+            throw tooManyHeld
+        }
+        wishes = next
+        wishesChanged()
+    }
+
+    private func wishesChanged() {
+        downlink?.reconsiderRoutes()
+        room.changed(self)
+    }
+}

@@ -1,0 +1,188 @@
+import MartletAccess
+import MartletCore
+import MartletSignaling
+
+enum SocketState {
+    /// `messageCount` is of all that it has sent without getting in.
+    case outside(messageCount: Int)
+    case joining(PendingJoin)
+    case inside(Participant)
+}
+
+/// A `join` whose token is good, and whose room is being looked up.
+struct PendingJoin {
+    var requestID: Int
+    var request: Request.Join
+    var claims: Claims
+    var messageCount: Int
+    /// Requests that the client sent without waiting for the reply.
+    var following: [String] = []
+}
+
+extension Meetings {
+    package static let joinTimeout = Interval.seconds(10)
+    package static let resumeWindow = Interval.seconds(30)
+    /// What a socket may send before it is in a meeting: a few tries, and the requests that follow a `join`.
+    static let maximumMessagesOutside = 16
+
+    package func socketOpened(_ socket: SocketID, now: Instant) {
+        sockets[socket] = .outside(messageCount: 0)
+        alarms.set(.joinDeadline(socket), at: now + Self.joinTimeout)
+    }
+
+    package func received(_ text: String, on socket: SocketID, now: Instant) {
+        switch sockets[socket] {
+        case .inside(let participant):
+            handle(text, from: participant, on: socket, now: now)
+        case .joining(var pending)
+        where pending.messageCount + pending.following.count < Self.maximumMessagesOutside:
+            pending.following.append(text)
+            sockets[socket] = .joining(pending)
+        case .outside(let count) where count < Self.maximumMessagesOutside:
+            sockets[socket] = .outside(messageCount: count + 1)
+            handleFirst(text, on: socket, messageCount: count + 1, now: now)
+        case .joining, .outside:
+            let cause =
+                "A socket may send at most \(Self.maximumMessagesOutside) messages before it has joined"
+            refuse(nil, SignalingError(.rateLimited, cause), on: socket)
+            close(socket)
+        case nil:
+            break
+        }
+    }
+
+    /// - Parameter silentFor: How long the socket had brought nothing, if that is why it was closed.
+    package func socketClosed(_ socket: SocketID, silentFor: Interval = .zero, now: Instant) {
+        guard case .inside(let participant) = sockets.removeValue(forKey: socket),
+            let channel = participant.channel
+        else { return }
+        // Silence counts towards the wait, unless their media shows that they are still there.
+        let deadline = now + Self.resumeWindow - (participant.hasLiveMedia ? .zero : silentFor)
+        channel.socket = nil
+        guard deadline > now else { return remove(participant, reason: .timeout, now: now) }
+        channel.resumeDeadline = deadline
+        alarms.set(.resumeDeadline(participant), at: deadline)
+    }
+
+    package func roomLookedUp(_ lookup: RoomLookup, for socket: SocketID, now: Instant) {
+        guard case .joining(let pending) = sockets[socket] else { return }
+        sockets[socket] = .outside(messageCount: pending.messageCount)
+        let name = pending.request.roomId.excerpt
+        do throws(SignalingError) {
+            switch lookup {
+            case .found(let identity): try join(pending, in: identity, on: socket, now: now)
+            case .missing: throw SignalingError(.roomNotFound, "Room \(name) does not exist")
+            case .disabled: throw SignalingError(.roomDisabled, "Room \(name) has been deactivated")
+            case .failed:
+                throw SignalingError(.unavailable, "The server could not look up the room: try again")
+            }
+        } catch {
+            refuse(pending.requestID, error, on: socket)
+        }
+        for text in pending.following { received(text, on: socket, now: now) }
+    }
+
+    func close(_ socket: SocketID) {
+        if sockets.removeValue(forKey: socket) != nil { outputs.append(.close(socket)) }
+    }
+
+    func closeIfNotJoined(_ socket: SocketID) {
+        switch sockets[socket] {
+        case .inside, nil:
+            return
+        case .joining(let pending):
+            refuse(
+                pending.requestID, SignalingError(.unavailable, "Looking up the room took too long"),
+                on: socket)
+        case .outside:
+            let seconds = Self.joinTimeout.milliseconds / 1000
+            refuse(
+                nil, SignalingError(.notJoined, "No join or resume succeeded within \(seconds) s"), on: socket
+            )
+        }
+        close(socket)
+    }
+
+    func refuse(_ id: Int?, _ error: SignalingError, on socket: SocketID) {
+        outputs.append(.send(socket, ServerMessage.error(id: id, error).text))
+    }
+
+    private func handleFirst(_ text: String, on socket: SocketID, messageCount: Int, now: Instant) {
+        let message: ClientMessage
+        do { message = try ClientMessage(text: text) } catch {
+            return refuse(error.id, error.error, on: socket)
+        }
+        do throws(SignalingError) {
+            switch message.request {
+            case .join(let request):
+                let claims = try SignalingError.translating {
+                    try settings.key.verify(request.token, now: calendar())
+                }
+                sockets[socket] = .joining(
+                    PendingJoin(
+                        requestID: message.id, request: request, claims: claims, messageCount: messageCount))
+                outputs.append(.lookUpRoom(name: request.roomId, for: socket))
+            case .resume(let key, let seq):
+                try resume(key: key, after: seq, requestID: message.id, on: socket)
+            case .ping:
+                outputs.append(.send(socket, ServerMessage.reply(id: message.id, nil).text))
+            default:
+                throw SignalingError(.notJoined, "The first request must be join or resume")
+            }
+        } catch {
+            refuse(message.id, error, on: socket)
+        }
+    }
+
+    /// The roster is taken and the events begin in one step, so that none is missed or doubled.
+    private func join(_ pending: PendingJoin, in identity: RoomIdentity, on socket: SocketID, now: Instant)
+        throws(SignalingError)
+    {
+        let request = pending.request
+        let participant = try admit(
+            Entrant(
+                claims: pending.claims, id: request.participantId, name: request.name,
+                metadata: request.metadata,
+                resumeKey: request.resumeKey), to: identity, now: now)
+        let room = participant.room
+        let key = ResumeKey.make(
+            room: room.id, participant: participant.id, nonce: media.randomID(length: 16), key: settings.key)
+        let channel = Channel(
+            socket: socket, resumeKey: key, earlierKey: request.resumeKey, outputs: outputs, now: now)
+        participant.channel = channel
+        participant.downlink = Downlink(media: media)
+        participant.wishes.takesEverything = request.autoSubscribe
+        sockets[socket] = .inside(participant)
+        resumable[key] = participant
+
+        let reply = ServerMessage.reply(id: pending.requestID, nil).text
+        channel.remember(reply: reply, to: pending.requestID)
+        outputs.append(.send(socket, reply))
+        let joined = Event.Joined(
+            roomId: room.id, participantId: participant.id, resumeKey: key,
+            participants: room.participants.dropLast().map(\.info),
+            iceServers: settings.iceServers(for: participant.id, now: calendar()), seats: room.seatLimit)
+        // Nobody can resume without the key in it, so it is never replayed.
+        channel.deliver(EncodedEvent(.meetingJoined(joined)))
+        if let speaker = room.floor.speaker {
+            channel.tell(.speakerChanged(participantId: speaker.ownerID), now: now)
+        }
+    }
+
+    private func resume(key: String, after seq: Int, requestID: Int, on socket: SocketID)
+        throws(SignalingError)
+    {
+        guard let participant = resumable[key], let channel = participant.channel else {
+            throw SignalingError(.resumeFailed, "No participant is waiting under this resumeKey: join again")
+        }
+        let missed = try channel.missedEvents(after: seq, roomLog: participant.room.log)
+        if let old = channel.socket { close(old) }
+        channel.socket = socket
+        channel.resumeDeadline = nil
+        sockets[socket] = .inside(participant)
+        let reply = ServerMessage.reply(id: requestID, nil).text
+        channel.remember(reply: reply, to: requestID)
+        for text in [reply] + missed { outputs.append(.send(socket, text)) }
+        participant.room.changed(participant)
+    }
+}

@@ -1,0 +1,102 @@
+import MartletAccess
+import MartletCore
+import MartletMessages
+import MartletSDP
+import MartletSignaling
+
+/// One stay in a room. Someone who joins again under the same ID is another `Participant`, so that what is left
+/// of the first cannot disturb the second.
+final class Participant {
+    let id: String
+    let name: String
+    let metadata: JSONValue?
+    let claims: Claims
+    let room: Room
+    let site: MediaSite
+    let camera: Feed
+    let screen: Feed
+    var isPresent = true
+
+    /// Nil for a WHIP publisher, who has `sessionID` instead and receives nothing.
+    var channel: Channel?
+    var sessionID: String?
+
+    var uplink: Uplink?
+    var origin: SessionDescription.Origin
+    /// The `rids` of each `layersWanted` that has yet to be sent.
+    var unsentLayers: [StreamKind: [String]] = [:]
+
+    var downlink: Downlink?
+    var wishes = Wishes()
+    var lastOfferID = 0
+
+    /// Counts the times that both connections have been made anew.
+    var generation = 0
+    var mediaFailures: [Instant] = []
+    /// Whether `Room.settle` has yet to look at a change of this participant's own.
+    var isUnsettled = false
+
+    init(id: String, name: String, metadata: JSONValue?, claims: Claims, room: Room, media: MediaPlane) {
+        self.id = id
+        self.name = name
+        self.metadata = metadata
+        self.claims = claims
+        self.room = room
+        site = media.node.place(in: room.id)
+        camera = Feed(ownerID: id, isScreen: false)
+        screen = Feed(ownerID: id, isScreen: true)
+        origin = .random(using: &media.random)
+    }
+
+    subscript(kind: StreamKind) -> Stream? {
+        get { kind.isVideo ? feed(of: kind).video : feed(of: kind).audio }
+        set {
+            if kind.isVideo { feed(of: kind).video = newValue } else { feed(of: kind).audio = newValue }
+            room.feedsChanged()
+        }
+    }
+
+    func feed(of kind: StreamKind) -> Feed { kind == .audio || kind == .video ? camera : screen }
+
+    var streams: [Stream] { StreamKind.allCases.compactMap { self[$0] } }
+
+    var info: ParticipantInfo {
+        ParticipantInfo(id: id, name: name, metadata: metadata, streams: streams.map(\.info))
+    }
+
+    var hasLiveMedia: Bool { uplink?.link.isConnected == true || downlink?.link?.isConnected == true }
+
+    /// Who should have this participant's seats: those whom they asked for, and then the room's ranking.
+    var wantedFeeds: [Feed] {
+        let held = wishes.heldFeeds(in: room).filter {
+            $0.isOffered && $0.ownerID != id && wishes.includes($0)
+        }
+        var wanted = Array(held.prefix(room.seatLimit))
+        guard wishes.takesEverything else { return wanted }
+        for feed in room.ranking {
+            if wanted.count == room.seatLimit { break }
+            if feed === camera || feed === screen || held.contains(where: { $0 === feed }) { continue }
+            if wishes.includes(feed) { wanted.append(feed) }
+        }
+        return wanted
+    }
+
+    /// Tells the client what has changed for it alone. While it is away the changes pile up and cancel out.
+    func sendNews(media: MediaPlane, now: Instant) {
+        guard let channel, channel.socket != nil, let downlink else { return }
+        if let offer = downlink.nextOffer(for: self, media: media) { channel.tell(offer, now: now) }
+        for event in downlink.takeNews(generation: generation) { channel.tell(event, now: now) }
+        guard !unsentLayers.isEmpty else { return }
+        for stream in streams {
+            guard let rids = unsentLayers[stream.kind] else { continue }
+            channel.tell(.layersWanted(streamId: stream.id, rids: rids), now: now)
+        }
+        unsentLayers = [:]
+    }
+
+    func closeConnections(media: MediaPlane) {
+        closeUplink(media: media)
+        if let link = downlink?.link { media.close(link.id) }
+        downlink = nil
+    }
+}
