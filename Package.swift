@@ -43,6 +43,7 @@ var targets: [Target] = [
         library("CYAML", apt: "libyaml-dev"),
         library("COpus", apt: "libopus-dev"),
         library("CVPX", apt: "libvpx-dev"),
+        library("CPNG", apt: "libpng-dev"),
         .target(name: "CSystem", path: "Sources/Base/CSystem"),
         .target(
             name: "CSRTPCiphers", dependencies: ["COpenSSL", "CSRTP"], path: "Sources/Base/CSRTPCiphers"),
@@ -69,7 +70,7 @@ var targets: [Target] = [
 
         module("Clients", "Peer", uses: ["MartletTransport", "MartletFeedback", "MartletNegotiation"]),
         module("Clients", "ClientLinux", uses: ["MartletClient", "MartletPeer", "MartletHTTP"]),
-        module("Clients", "TestMedia", uses: ["MartletCore", "COpus", "CVPX"]),
+        module("Clients", "TestMedia", uses: ["MartletCore", "COpus", "CVPX", "CPNG"]),
         module("Clients", "Bot", uses: ["MartletClientLinux", "MartletTestMedia"]),
 
         .target(name: "CWeb", path: "Sources/Server/Web", exclude: ["assets"]),
