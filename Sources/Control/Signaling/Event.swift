@@ -109,6 +109,7 @@ package enum ServerMessage: Hashable, Sendable {
 }
 
 extension Event {
+    /// A reason that a later server added is read as the plainest one, so that the event is not lost.
     fileprivate init(type: String, _ field: FieldReader) throws(SignalingError) {
         switch type {
         case "meetingJoined":
@@ -117,10 +118,12 @@ extension Event {
                     roomId: field("roomId"), participantId: field("participantId"),
                     resumeKey: field("resumeKey"), participants: field("participants"),
                     iceServers: field("iceServers"), seats: field("seats")))
-        case "meetingLeft": self = try .meetingLeft(reason: field("reason"))
+        case "meetingLeft": self = try .meetingLeft(reason: LeaveReason(rawValue: field("reason")) ?? .left)
         case "participantJoined": self = try .participantJoined(field("participant"))
         case "participantLeft":
-            self = try .participantLeft(participantId: field("participantId"), reason: field("reason"))
+            self = try .participantLeft(
+                participantId: field("participantId"), reason: LeaveReason(rawValue: field("reason")) ?? .left
+            )
         case "streamEnabled":
             self = try .streamEnabled(participantId: field("participantId"), stream: field("stream"))
         case "streamDisabled":
@@ -134,7 +137,8 @@ extension Event {
         case "speakerChanged": self = try .speakerChanged(participantId: field("participantId"))
         case "qualityChanged":
             self = try .qualityChanged(
-                streamId: field("streamId"), quality: field("quality"), reason: field("reason"))
+                streamId: field("streamId"), quality: field("quality"),
+                reason: QualityReason(rawValue: field("reason")) ?? .source)
         case "layersWanted": self = try .layersWanted(streamId: field("streamId"), rids: field("rids"))
         case "mediaMoved": self = try .mediaMoved(generation: field.generation())
         default: self = .unknown(type: type)

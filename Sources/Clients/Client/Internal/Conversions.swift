@@ -1,0 +1,56 @@
+import MartletCore
+import MartletSignaling
+
+// The public types are apart from the protocol's, which may then change without breaking an app.
+
+extension MediaStream.Kind {
+    static let all = StreamKind.allCases.map(Self.init)
+
+    package init(_ kind: StreamKind) {
+        switch kind {
+        case .audio: self = .audio
+        case .video: self = .video
+        case .share: self = .share
+        case .shareAudio: self = .shareAudio
+        }
+    }
+}
+
+extension StreamKind {
+    package init(_ kind: MediaStream.Kind) {
+        switch kind {
+        case .audio: self = .audio
+        case .video: self = .video
+        case .share: self = .share
+        case .shareAudio: self = .shareAudio
+        }
+    }
+}
+
+extension VideoQuality {
+    init?(_ quality: Quality) { self.init(rawValue: quality.rawValue) }
+}
+
+extension Quality {
+    init(_ quality: VideoQuality) { self = Self(rawValue: quality.rawValue) ?? .high }
+}
+
+extension QualityLimit {
+    init(_ reason: QualityReason) { self = Self(rawValue: reason.rawValue) ?? .source }
+}
+
+extension LeaveReason {
+    init(_ reason: MartletSignaling.LeaveReason) { self = Self(rawValue: reason.rawValue) ?? .left }
+}
+
+extension IceServer {
+    init(_ server: ICEServer) {
+        self.init(urls: server.urls, username: server.username, credential: server.credential)
+    }
+}
+
+extension MediaRoute {
+    init(_ route: RouteInfo) {
+        self.init(mid: route.mid, streamId: route.streamId, fromTimestamp: route.fromTimestamp)
+    }
+}

@@ -1,0 +1,202 @@
+import MartletSignaling
+
+#if canImport(FoundationEssentials)
+    import FoundationEssentials
+#else
+    import Foundation
+#endif
+
+/// One visit to a room, made by `Martlet.initMeeting`.
+///
+/// Controls return at once and may be called at any time, also before joining and while reconnecting; what
+/// comes of them arrives as events. A meeting that has been joined stays alive until it is left.
+@MainActor
+public final class Meeting {
+    /// The room's ID: as it was given, and once joined as the server spells it.
+    public private(set) var id: String
+    /// Where the meeting stands with its server.
+    public private(set) var state = MeetingState.idle {
+        didSet { if state != oldValue { announcer.emit(.stateChanged(state)) } }
+    }
+    /// Why the meeting is over; nil until it is.
+    public private(set) var leaveReason: LeaveReason?
+    /// The app's own user.
+    public var localParticipant: Participant { roster.local }
+    /// The others, by ID.
+    public var participants: [String: Participant] { roster.others }
+    /// Who speaks now; nil in silence.
+    public var activeSpeakerId: String? { roster.speakerId }
+
+    /// How many people and screens can be received at once.
+    package private(set) var seats = 0
+
+    private let metadata: (any Encodable)?
+    private let announcer = Announcer()
+    private let signaller: Signaller
+    private let roster: Roster
+    private let publisher: Publisher
+    private let subscriber: Subscriber
+    private var request: Request.Join
+    private var iceServers: [IceServer] = []
+
+    package init(
+        server: Martlet, join: Request.Join, metadata: (any Encodable)?, media: any MediaEngine,
+        scheduler: any Scheduler
+    ) {
+        id = join.roomId
+        request = join
+        self.metadata = metadata
+        signaller = Signaller(server: server, scheduler: scheduler)
+        let local = Participant(
+            id: join.participantId ?? "", name: join.name, isLocal: true, signaller: signaller)
+        roster = Roster(local: local, signaller: signaller, announcer: announcer)
+        publisher = Publisher(media: media, signaller: signaller, announcer: announcer)
+        subscriber = Subscriber(media: media, signaller: signaller, announcer: announcer, roster: roster)
+    }
+
+    // MARK: Events
+
+    /// The listener is held weakly.
+    public func addEventListener(_ listener: any MeetingEventListener) { announcer.listeners.add(listener) }
+
+    /// The listener hears nothing more.
+    public func removeEventListener(_ listener: any MeetingEventListener) {
+        announcer.listeners.remove(listener)
+    }
+
+    /// Every event from now on, those of all participants included. It ends after `meetingLeft`.
+    ///
+    /// Each use of this property makes a new sequence. One that falls 10,000 events behind loses the oldest.
+    public var events: AsyncStream<MeetingEvent> { announcer.makeStream() }
+
+    // MARK: Coming and going
+
+    /// Starts capturing, and asks to enter. Only the first call counts.
+    public func join() {
+        guard state == .idle else { return }
+        state = .connecting
+        do {
+            request.metadata = try metadata.map {
+                try JSONDecoder().decode(JSONValue.self, from: JSONEncoder().encode($0))
+            }
+        } catch {
+            return fail(MeetingError(.badRequest, "The metadata cannot be written as JSON", cause: error))
+        }
+        localParticipant.metadata = request.metadata
+        publisher.start()
+        signaller.join(request) { [self] in handle($0) }
+    }
+
+    /// Stops all media at once, and leaves.
+    public func leave() {
+        guard state != .idle else { return finish(.left) }
+        stopMedia()
+        signaller.leave()
+    }
+
+    /// Ends the meeting for everyone. The token needs `allow_mod`.
+    public func end() {
+        guard state != .idle else { return finish(.left) }
+        signaller.end()
+    }
+
+    // MARK: Sending
+
+    /// Stops the microphone at once.
+    public func muteMic() { publisher.set(.audio, enabled: false) }
+    /// Starts the microphone.
+    public func unmuteMic() { publisher.set(.audio, enabled: true) }
+    /// Starts the camera.
+    public func enableWebcam() { publisher.set(.video, enabled: true) }
+    /// Stops the camera at once.
+    public func disableWebcam() { publisher.set(.video, enabled: false) }
+
+    /// Starts sharing the screen, and if asked its sound.
+    public func enableScreenShare(withAudio: Bool = false) {
+        publisher.set(.share, enabled: true)
+        publisher.set(.shareAudio, enabled: withAudio)
+    }
+
+    /// Stops sharing the screen and its sound.
+    public func disableScreenShare() {
+        publisher.set(.share, enabled: false)
+        publisher.set(.shareAudio, enabled: false)
+    }
+
+    // MARK: Receiving
+
+    /// Gives these people a seat whoever speaks, and their video the link first. It replaces the last list.
+    public func pin(participantIds: [String]) { signaller.wish(.pins, .pin(participantIds: participantIds)) }
+
+    // MARK: What the server says
+
+    private func handle(_ news: Signaller.News) {
+        switch news {
+        case .event(let event): handle(event)
+        case .lost: state = .reconnecting
+        case .resumed: state = .connected
+        case .refused(let error): announcer.emit(.error(error))
+        case .failed(let error): fail(error)
+        case .left(let reason): finish(LeaveReason(reason))
+        }
+    }
+
+    private func handle(_ event: Event) {
+        switch event {
+        case .meetingJoined(let joined):
+            let isFirst = state == .connecting
+            (id, seats, state) = (joined.roomId, joined.seats, .connected)
+            iceServers = joined.iceServers.map(IceServer.init)
+            if isFirst { announcer.emit(.meetingJoined) }
+            roster.replace(with: joined)
+            publisher.forgetStreams()
+            renewConnections(generation: 0)
+        case .participantJoined(let participant):
+            roster.add(participant)
+        case .participantLeft(let id, let reason):
+            roster.remove(id, reason: LeaveReason(reason))
+        case .streamEnabled(let id, let stream), .streamDisabled(let id, let stream):
+            if id == localParticipant.id { publisher.serverSays(stream) }
+            roster.update(stream, of: id, localTrack: publisher.track(of: MediaStream.Kind(stream.kind)))
+        case .streamRemoved(let id, let streamId):
+            roster.removeStream(streamId, of: id)
+        case .offer(let offerId, let sdp, let generation):
+            subscriber.answer(offerId: offerId, sdp: sdp, generation: generation)
+        case .routesChanged(let routes, let generation):
+            subscriber.route(routes.map(MediaRoute.init), generation: generation)
+        case .speakerChanged(let id):
+            roster.speakerId = id
+        case .qualityChanged(let streamId, let quality, let reason):
+            roster.setQuality(VideoQuality(quality), limit: QualityLimit(reason), of: streamId)
+        case .layersWanted(let streamId, let rids):
+            publisher.setWantedLayers(rids, of: streamId)
+        case .mediaMoved(let generation):
+            renewConnections(generation: generation)
+        case .meetingLeft, .unknown:
+            break
+        }
+    }
+
+    private func renewConnections(generation: Int) {
+        subscriber.renew(iceServers: iceServers, generation: generation)
+        publisher.renew(iceServers: iceServers, generation: generation)
+    }
+
+    private func stopMedia() {
+        publisher.stop()
+        subscriber.stop()
+    }
+
+    private func fail(_ error: MeetingError) {
+        announcer.emit(.error(error))
+        finish(.failed)
+    }
+
+    private func finish(_ reason: LeaveReason) {
+        guard state != .disconnected else { return }
+        stopMedia()
+        roster.clear()
+        (leaveReason, state) = (reason, .disconnected)
+        announcer.emit(.meetingLeft(reason))
+    }
+}
