@@ -38,12 +38,14 @@ final class Roster {
         local.id = joined.participantId
         local.sendCeiling()
         speakerId = nil
-        isAwaitingRoutes = false
         setTracks([:], seated: [])
         for stream in streams(of: local) { removeStream(stream.id, of: local.id) }
         let present = Set(joined.participants.map(\.id))
         for id in others.keys.sorted() where !present.contains(id) { remove(id, reason: .left) }
+        // One ping after them all serves for every stream.
+        isAwaitingRoutes = true
         for participant in joined.participants { add(participant) }
+        isAwaitingRoutes = false
         awaitRoutes()
     }
 
