@@ -17,7 +17,7 @@ extension UnsafeRawBufferPointer {
     /// At most `length` bytes from `offset`; fewer, or none, where the bytes end first.
     package func part(from offset: Int, length: Int = .max) -> Bytes {
         guard let baseAddress, offset >= 0, offset <= count, length > 0 else {
-            return Bytes(start: nil, count: 0)
+            return .empty
         }
         return Bytes(start: baseAddress + offset, count: Swift.min(length, count &- offset))
     }
@@ -59,4 +59,8 @@ package struct ByteWriter {
         guard offset >= 0, offset <= count &- MemoryLayout<Value>.size else { return }
         buffer.storeBytes(of: value.bigEndian, toByteOffset: offset, as: Value.self)
     }
+}
+
+extension UnsafeRawBufferPointer {
+    package static var empty: Bytes { Bytes(start: nil, count: 0) }
 }

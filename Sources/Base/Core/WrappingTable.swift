@@ -1,0 +1,81 @@
+/// A fixed number of slots, indexed by an ever-growing number: a new entry takes the place of an old one.
+///
+/// No index is out of range, and no use allocates or copies, which an `Array` cannot promise.
+/// The element type must not be `private`: Swift 6.3 then fails to compile other files that hold the table.
+package struct WrappingTable<Element>: ~Copyable {
+    private let slots: UnsafeMutablePointer<Element>
+    package let capacity: Int
+
+    package init(repeating value: Element, capacity: Int) {
+        precondition(capacity.nonzeroBitCount == 1, "The capacity must be a power of two")
+        self.capacity = capacity
+        slots = .allocate(capacity: capacity)
+        slots.initialize(repeating: value, count: capacity)
+    }
+
+    deinit {
+        slots.deinitialize(count: capacity)
+        slots.deallocate()
+    }
+
+    package subscript(index: Int) -> Element {
+        unsafeAddress { UnsafePointer(slots + (index & (capacity &- 1))) }
+        nonmutating unsafeMutableAddress { slots + (index & (capacity &- 1)) }
+    }
+}
+
+/// A first-in, first-out queue that never grows.
+package struct BoundedQueue<Element>: ~Copyable {
+    private let slots: WrappingTable<Element>
+    private var head = 0
+    package private(set) var count = 0
+
+    /// `filler` only stands in the unused slots.
+    package init(capacity: Int, filler: Element) {
+        slots = WrappingTable(repeating: filler, capacity: capacity)
+    }
+
+    package var isEmpty: Bool { count == 0 }
+    package var isFull: Bool { count == slots.capacity }
+    package var first: Element? { isEmpty ? nil : slots[head] }
+
+    /// Counts from the oldest element.
+    package subscript(position: Int) -> Element {
+        get { slots[head &+ position] }
+        nonmutating set { slots[head &+ position] = newValue }
+    }
+
+    /// Returns false, and changes nothing, if the queue is full.
+    @discardableResult
+    package mutating func append(_ element: Element) -> Bool {
+        guard !isFull else { return false }
+        slots[head &+ count] = element
+        count &+= 1
+        return true
+    }
+
+    /// Appends, at the cost of the oldest element if the queue is full.
+    package mutating func appendDisplacing(_ element: Element) {
+        if isFull { popFirst() }
+        append(element)
+    }
+
+    @discardableResult
+    package mutating func popFirst() -> Element? {
+        guard let first else { return nil }
+        head &+= 1
+        count &-= 1
+        return first
+    }
+
+    package mutating func removeAll() { count = 0 }
+
+    package mutating func removeAll(where isRemoved: (Element) -> Bool) {
+        var kept = 0
+        for position in 0..<count where !isRemoved(self[position]) {
+            self[kept] = self[position]
+            kept &+= 1
+        }
+        count = kept
+    }
+}
