@@ -1,14 +1,15 @@
 #include <openssl/core_names.h>
-#include <openssl/evp.h>
 #include <string.h>
 
 #include "plugins.h"
+#include "provider.h"
 
-enum { block_length = 16 };
+enum { block_length = 16, gcm_iv_length = 12 };
 
 typedef struct {
     srtp_cipher_t base;
-    EVP_CIPHER_CTX *context;
+    const provider_cipher *aes;
+    void *context;
     /// GCM only.
     int tag_length;
     /// Counter mode only: libsrtp leaves it to the cipher to mix the salt into the IV (RFC 3711 §4.1.1).
@@ -17,7 +18,7 @@ typedef struct {
 
 typedef struct {
     srtp_cipher_type_t type;
-    EVP_CIPHER *algorithm;
+    provider_cipher aes;
 } variant;
 
 static variant gcm_128, gcm_256, counter_128, counter_256;
@@ -27,8 +28,9 @@ static srtp_err_status_t checked(int result) {
 }
 
 static srtp_err_status_t destroy(srtp_cipher_t *base) {
-    EVP_CIPHER_CTX_free(((cipher *)base)->context);
-    OPENSSL_clear_free(base, sizeof(cipher));
+    cipher *self = base->state;
+    if (self->context) self->aes->destroy(self->context);
+    OPENSSL_clear_free(self, sizeof *self);
     return srtp_err_status_ok;
 }
 
@@ -45,8 +47,9 @@ static srtp_err_status_t create(srtp_cipher_t **result, int key_length, int tag_
     self->base =
         (srtp_cipher_t){.type = &kind->type, .state = self, .key_len = key_length, .algorithm = kind->type.id};
     self->tag_length = tag_length;
-    self->context = EVP_CIPHER_CTX_new();
-    if (!self->context || !EVP_EncryptInit_ex2(self->context, kind->algorithm, NULL, NULL, NULL)) {
+    self->aes = &kind->aes;
+    self->context = kind->aes.create(kind->aes.provider);
+    if (!self->context) {
         destroy(&self->base);
         return srtp_err_status_alloc_fail;
     }
@@ -56,18 +59,18 @@ static srtp_err_status_t create(srtp_cipher_t **result, int key_length, int tag_
 
 static srtp_err_status_t set_key(void *state, const uint8_t *key) {
     cipher *self = state;
-    return checked(EVP_EncryptInit_ex2(self->context, NULL, key, NULL, NULL));
+    return checked(self->aes->begin_encrypting(self->context, key, self->aes->key_length, NULL, 0, NULL));
 }
 
 static srtp_err_status_t transform(void *state, uint8_t *bytes, unsigned int *length) {
     cipher *self = state;
-    int written;
-    return checked(*length == 0 || EVP_CipherUpdate(self->context, bytes, &written, bytes, (int)*length));
+    size_t written;
+    return checked(*length == 0 || self->aes->update(self->context, bytes, &written, *length, bytes, *length));
 }
 
 static srtp_err_status_t counter_set_key(void *state, const uint8_t *key) {
     cipher *self = state;
-    memcpy(self->salt, key + self->base.key_len - SRTP_SALT_LEN, SRTP_SALT_LEN);
+    memcpy(self->salt, key + self->aes->key_length, SRTP_SALT_LEN);
     return set_key(self, key);
 }
 
@@ -76,28 +79,29 @@ static srtp_err_status_t counter_set_iv(void *state, uint8_t *iv, srtp_cipher_di
     cipher *self = state;
     uint8_t counter[block_length];
     for (int i = 0; i < block_length; i++) counter[i] = iv[i] ^ self->salt[i];
-    return checked(EVP_EncryptInit_ex2(self->context, NULL, NULL, counter, NULL));
+    return checked(self->aes->begin_encrypting(self->context, NULL, 0, counter, block_length, NULL));
 }
 
 static srtp_err_status_t gcm_set_iv(void *state, uint8_t *iv, srtp_cipher_direction_t direction) {
     cipher *self = state;
-    return checked(EVP_CipherInit_ex2(self->context, NULL, NULL, iv, direction == srtp_direction_encrypt, NULL));
+    OSSL_FUNC_cipher_encrypt_init_fn *begin =
+        direction == srtp_direction_encrypt ? self->aes->begin_encrypting : self->aes->begin_decrypting;
+    return checked(begin(self->context, NULL, 0, iv, gcm_iv_length, NULL));
 }
 
 static srtp_err_status_t gcm_add_header(void *state, const uint8_t *bytes, uint32_t length) {
     cipher *self = state;
-    int written;
-    return checked(EVP_CipherUpdate(self->context, NULL, &written, bytes, (int)length));
+    size_t written;
+    return checked(self->aes->update(self->context, NULL, &written, length, bytes, length));
 }
 
 static srtp_err_status_t gcm_write_tag(void *state, uint8_t *tag, uint32_t *length) {
     cipher *self = state;
     OSSL_PARAM request[] = {OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, tag, self->tag_length),
                             OSSL_PARAM_END};
-    int written;
+    size_t written;
     *length = self->tag_length;
-    return checked(EVP_EncryptFinal_ex(self->context, tag, &written) &&
-                   EVP_CIPHER_CTX_get_params(self->context, request));
+    return checked(self->aes->finish(self->context, tag, &written, 0) && self->aes->get(self->context, request));
 }
 
 static srtp_err_status_t gcm_decrypt(void *state, uint8_t *bytes, unsigned int *length) {
@@ -107,10 +111,10 @@ static srtp_err_status_t gcm_decrypt(void *state, uint8_t *bytes, unsigned int *
     uint8_t *tag = bytes + *length;
     OSSL_PARAM expected[] = {OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, tag, self->tag_length),
                              OSSL_PARAM_END};
-    int written;
+    size_t written;
     int is_authentic = transform(self, bytes, length) == srtp_err_status_ok &&
-                       EVP_CIPHER_CTX_set_params(self->context, expected) &&
-                       EVP_DecryptFinal_ex(self->context, tag, &written) > 0;
+                       self->aes->set(self->context, expected) &&
+                       self->aes->finish(self->context, tag, &written, 0) > 0;
     return is_authentic ? srtp_err_status_ok : srtp_err_status_auth_fail;
 }
 
@@ -139,8 +143,8 @@ static int replace(const srtp_cipher_type_t *original, variant *kind, srtp_ciphe
     kind->type.description = name;
     kind->type.test_data = original->test_data;
     kind->type.id = original->id;
-    kind->algorithm = EVP_CIPHER_fetch(NULL, name, NULL);
-    return kind->algorithm && srtp_replace_cipher_type(&kind->type, original->id) == srtp_err_status_ok;
+    return martlet_find_cipher(name, &kind->aes) &&
+           srtp_replace_cipher_type(&kind->type, original->id) == srtp_err_status_ok;
 }
 
 // libsrtp's own, which it exports without a header.
