@@ -27,15 +27,28 @@ package struct SocketAddress: Hashable, Sendable, CustomStringConvertible {
 
     /// The address that a socket is bound to, which tells the port that the kernel chose for port 0.
     package init(ofSocket descriptor: Int32) throws(SystemError) {
+        guard let address = Self.read({ getsockname(descriptor, $0, $1) }) else {
+            throw SystemError("read a socket's address")
+        }
+        self = address
+    }
+
+    /// The other end of a connected socket; nil if it has gone already.
+    package init?(peerOf descriptor: Int32) {
+        guard let address = Self.read({ getpeername(descriptor, $0, $1) }) else { return nil }
+        self = address
+    }
+
+    private static func read(
+        _ call: (UnsafeMutablePointer<sockaddr>, UnsafeMutablePointer<socklen_t>) -> Int32
+    ) -> Self? {
         var storage = sockaddr_storage()
         var length = socklen_t(MemoryLayout<sockaddr_storage>.size)
-        let address = withUnsafeMutablePointer(to: &storage) { storage in
+        return withUnsafeMutablePointer(to: &storage) { storage in
             storage.withMemoryRebound(to: sockaddr.self, capacity: 1) {
-                getsockname(descriptor, $0, &length) == 0 ? SocketAddress(native: $0) : nil
+                call($0, &length) == 0 ? SocketAddress(native: $0) : nil
             }
         }
-        guard let address else { throw SystemError("read a socket's address") }
-        self = address
     }
 
     package var family: Int32 { ip.v4 == nil ? AF_INET6 : AF_INET }

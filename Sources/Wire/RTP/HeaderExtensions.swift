@@ -1,7 +1,7 @@
 import MartletCore
 
 /// How loud a packet of audio is (RFC 6464 §3).
-package struct AudioLevel: Hashable, Sendable {
+package struct AudioLevel: Hashable, Sendable, BitwiseCopyable {
     package var rawValue: UInt8
 
     package init(rawValue: UInt8) { self.rawValue = rawValue }

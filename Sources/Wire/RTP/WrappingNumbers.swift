@@ -23,7 +23,7 @@ package struct SequenceNumber: Hashable, Sendable {
 }
 
 /// An RTP timestamp, in ticks of its codec's clock. It wraps, so it is not `Comparable`.
-package struct RTPTimestamp: Hashable, Sendable {
+package struct RTPTimestamp: Hashable, Sendable, BitwiseCopyable {
     package var rawValue: UInt32
 
     package init(_ rawValue: UInt32) { self.rawValue = rawValue }

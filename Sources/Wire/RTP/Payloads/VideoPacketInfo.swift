@@ -1,7 +1,7 @@
 import MartletCore
 
 /// A set of ways to watch one encoding, each a spatial and a temporal layer from 0 to 3.
-package struct LayerSet: OptionSet, Hashable, Sendable {
+package struct LayerSet: OptionSet, Hashable, Sendable, BitwiseCopyable {
     package static let layerLimit = 4
 
     package let rawValue: UInt16
@@ -17,7 +17,7 @@ package struct LayerSet: OptionSet, Hashable, Sendable {
 }
 
 /// Where a VP8 or VP9 payload holds the numbers that must run on for each viewer. Offset 0 means absent.
-package struct PictureNumbering: Hashable, Sendable {
+package struct PictureNumbering: Hashable, Sendable, BitwiseCopyable {
     package var pictureIDOffset: UInt8 = 0
     /// Whether the picture ID has 15 bits and not 7.
     package var isWide = false
@@ -45,7 +45,7 @@ package struct PictureNumbering: Hashable, Sendable {
 }
 
 /// All that forwarding needs to know of a video packet, whatever its codec.
-package struct VideoPacketInfo: Hashable, Sendable {
+package struct VideoPacketInfo: Hashable, Sendable, BitwiseCopyable {
     /// A frame is one spatial layer of one picture.
     package var startsFrame = false
     /// Known only for codecs with spatial layers; for the others, the marker bit says it.

@@ -1,0 +1,210 @@
+import MartletCongestion
+import MartletCore
+import MartletMessages
+import MartletRTP
+import MartletTransport
+
+/// All that one connection receives: its outlets, and the link that they share.
+final class Downlink: Timed {
+    private static let tickInterval = Interval.milliseconds(100)
+    private static let reportInterval = Interval.seconds(1)
+    /// A sender report and the longest CNAME.
+    private static let reportSize = 28 + 268
+    /// Keeps one subscriber's probe from holding up the worker.
+    private static let probePacketsPerTurn = 64
+
+    let id: ConnectionID
+    let transport: PeerTransport
+    private(set) var outlets: [Outlet] = []
+    /// Whether media can be sent.
+    var isOpen: Bool { estimator != nil }
+    var pacer = Pacer()
+    var audioGate: AudioGate
+    /// Since the last tick.
+    var audioBytes = 0
+
+    private let context: RelayContext
+    /// Made when the connection opens, since its first guess ages.
+    private var estimator: BandwidthEstimator?
+    private let allocator = Allocator()
+    private var audioRate = DataRate.zero
+    private var roundTrip = Interval.milliseconds(50)
+    /// By outlet: its packet count at its last sender report, and when the next is due.
+    private var reports: [(packetCount: UInt32, due: Instant)] = []
+    private var isBusy = false
+    private var needsAllocation = false
+    private var tickedAt: Instant
+
+    init(id: ConnectionID, transport: PeerTransport, context: RelayContext, now: Instant) {
+        self.id = id
+        self.transport = transport
+        self.context = context
+        audioGate = AudioGate(limit: context.settings.loudestAudio)
+        tickedAt = now
+        super.init()
+        context.timers.add(self)
+    }
+
+    func open(now: Instant) {
+        let estimator = BandwidthEstimator(now: now)
+        (self.estimator, pacer.rate, tickedAt) = (estimator, estimator.pacingRate, now)
+        routesChanged()
+    }
+
+    /// Its routes must have been emptied.
+    func close() {
+        estimator = nil
+        context.timers.remove(self)
+        context.busyDownlinks.removeAll { $0 === self }
+    }
+
+    func add(_ descriptions: [OutletDescription], now: Instant) {
+        for description in descriptions {
+            let format = description.formats.first ?? PayloadFormat(codec: .opus, payloadType: 0)
+            outlets.append(
+                Outlet(
+                    description, index: outlets.count, format: format, downlink: self, context: context,
+                    now: now))
+            reports.append((0, now))
+        }
+        allocator.reserve(streams: outlets.count)
+    }
+
+    /// Allocates at the end of the turn, so that routes set together are weighed together.
+    func routesChanged() {
+        needsAllocation = true
+        markBusy()
+    }
+
+    // MARK: Sending
+
+    func markBusy() {
+        guard !isBusy else { return }
+        isBusy = true
+        context.busyDownlinks.append(self)
+    }
+
+    /// Sends what the pacer allows. One subscriber's packets leave together, which lets the kernel take them as one.
+    func finishTurn(now: Instant) {
+        isBusy = false
+        guard let estimator else { return }
+        if needsAllocation {
+            allocate(now: now)
+            context.timers.wake(self, by: now.nextTick(after: Self.tickInterval))
+        }
+        while let entry = pacer.next(now: now) { outlets[Int(entry.outlet)].sender.send(entry, now: now) }
+        if estimator.nextProbe <= now { probe(for: estimator, now: now) }
+        context.timers.wake(self, by: max(min(pacer.nextSend, estimator.nextProbe), now + .milliseconds(1)))
+    }
+
+    /// Counts a packet that is about to leave, and gives the value of its stamp.
+    func stamp(_ kind: OutletWriter.Stamp, bytes: Int, isProbe: Bool, now: Instant) -> UInt32 {
+        if !isProbe { pacer.sent(bytes: bytes, now: now) }
+        if kind == .transportSequence {
+            return UInt32(estimator?.packetSent(bytes: bytes, isProbe: isProbe, now: now) ?? 0)
+        }
+        estimator?.unnumberedPacketSent(bytes: bytes, now: now)
+        return kind == .sendTime ? HeaderExtensions.absoluteSendTime(now) : 0
+    }
+
+    /// Repeats of real packets are larger than padding can be, and may even repair a loss.
+    private func probe(for estimator: BandwidthEstimator, now: Instant) {
+        for _ in 0..<Self.probePacketsPerTurn where estimator.probeBytesDue(now: now) > 0 {
+            if outlets.contains(where: { $0.sender.canProbe && $0.sender.probeWithRepeat(now: now) }) {
+                continue
+            }
+            guard let outlet = outlets.first(where: { $0.sender.canProbe }) else { return }
+            outlet.sender.probeWithPadding(timestamp: outlet.timestamp(now: now), now: now)
+        }
+    }
+
+    // MARK: Time
+
+    override func wake(now: Instant) {
+        guard let estimator, outlets.contains(where: { $0.route != nil }) else { return }
+        if now >= tickedAt.nextTick(after: Self.tickInterval) {
+            audioRate = audioRate * 0.8 + DataRate(bytes: audioBytes, over: now - tickedAt) * 0.2
+            (audioBytes, tickedAt) = (0, now)
+            estimator.update(
+                wanted: allocator.wanted, canProbe: outlets.contains { $0.sender.canProbe }, now: now)
+            allocate(now: now)
+            sendReports(now: now)
+        }
+        context.timers.wake(self, by: tickedAt.nextTick(after: Self.tickInterval))
+        markBusy()
+    }
+
+    func allocate(now: Instant) {
+        guard let estimator else { return }
+        needsAllocation = false
+        for index in outlets.indices where outlets[index].isVideo {
+            allocator.setDemand(outlets[index].demand(), at: index)
+        }
+        let estimate = estimator.estimate
+        allocator.allocate(estimate: estimate, audio: audioRate, now: now)
+        pacer.rate = estimator.pacingRate
+        for index in outlets.indices where outlets[index].isVideo {
+            outlets[index].aim(
+                at: allocator.choice(at: index), isLimited: allocator.isLimitedByBandwidth(at: index),
+                estimate: estimate, now: now)
+        }
+    }
+
+    // MARK: RTCP
+
+    private func sendReports(now: Instant) {
+        var index = 0
+        while index < outlets.count {
+            context.sendRTCP(by: transport) { writer in
+                while index < outlets.count, writer.room >= Self.reportSize {
+                    appendReport(ofOutlet: index, to: &writer, now: now)
+                    index += 1
+                }
+                return writer.count > 0
+            }
+        }
+    }
+
+    private func appendReport(ofOutlet index: Int, to writer: inout ByteWriter, now: Instant) {
+        let sender = outlets[index].sender
+        guard now >= reports[index].due, sender.packetCount != reports[index].packetCount,
+            let timestamp = outlets[index].reportedTimestamp(now: now)
+        else { return }
+        // On whole intervals, so that all the outlets' reports come to share datagrams.
+        let interval = Self.reportInterval.microseconds
+        let phase = Int(truncatingIfNeeded: id.serial % 10) * interval / 10
+        let due = ((now.microseconds + phase) / interval + 1) * interval - phase
+        reports[index] = (sender.packetCount, Instant(microseconds: due))
+        writer.append(
+            SenderReport(
+                ssrc: sender.ssrc, time: context.ntpTime(now), timestamp: timestamp,
+                packetCount: sender.packetCount, byteCount: sender.byteCount))
+        writer.appendCNAME(sender.cname.bytes, of: sender.ssrc)
+    }
+
+    func receive(_ message: RTCPMessage, now: Instant) {
+        guard let estimator else { return }
+        switch message {
+        case .nack(let ssrc, let sequence):
+            outlet(with: ssrc)?.sender.repair(sequence, roundTrip: roundTrip, now: now)
+        case .keyFrameRequest(let ssrc):
+            outlet(with: ssrc)?.requestKeyFrame(now: now)
+        case .transportFeedback(let feedback):
+            feedback.forEachPacket { estimator.packetReported(number: $0.rawValue, arrival: $1) }
+            estimator.feedbackEnded(now: now)
+            context.timers.wake(self, by: estimator.nextProbe)
+        case .estimate(let rate):
+            estimator.receiverEstimated(rate, now: now)
+        case .reportBlock(let block):
+            guard outlet(with: block.ssrc) != nil else { return }
+            let measured = block.roundTrip(arrivingAt: context.ntpTime(now))
+            // The floor keeps a burst of copies of one NACK from being answered more than once.
+            if let measured { roundTrip = max(measured, .milliseconds(10)) }
+            estimator.receiverReported(fractionLost: block.fractionLost, roundTrip: measured, now: now)
+        case .senderReport:
+            break
+        }
+    }
+
+    private func outlet(with ssrc: UInt32) -> Outlet? { outlets.first { $0.sender.ssrc == ssrc } }
+}

@@ -1,0 +1,78 @@
+import MartletCore
+import MartletMessages
+import MartletRTP
+import MartletSystem
+import MartletTransport
+
+package struct RelaySettings: Sendable {
+    package var workerCount: Int
+    /// How many audio streams a subscriber gets at once.
+    package var loudestAudio: Int
+    /// For first sequence numbers and timestamps.
+    package var seed: UInt64
+    /// The time since 1900 at the clock's origin. All workers must agree on it.
+    package var ntpOrigin = NTPTime.unixEpoch
+    /// Keeps over two seconds of 100 Mbit/s for repairs. It takes memory only as it fills.
+    package var packetLogSize = 32 << 20
+
+    package init(workerCount: Int = 1, loudestAudio: Int = 4, seed: UInt64) {
+        self.workerCount = workerCount
+        self.loudestAudio = loudestAudio
+        self.seed = seed
+    }
+}
+
+/// What all the parts of one relay share.
+final class RelayContext {
+    /// Passes any tunnel without fragments.
+    static let maximumRTCPSize = 1200 - 20
+
+    let worker: WorkerID
+    let settings: RelaySettings
+    let outbox: Outbox
+    let log: PacketLog
+    let links: WorkerLinks
+    let counters: Counters
+    let timers = Timers()
+    let report: (MediaEvent) -> Void
+    var random: SeededRandom
+    /// The subscribers that have work for the end of this turn.
+    var busyDownlinks: [Downlink] = []
+
+    init(
+        worker: WorkerID, settings: RelaySettings, outbox: Outbox, counters: Counters,
+        report: @escaping (MediaEvent) -> Void,
+        sendToWorker: @escaping (Bytes, WorkerID) -> Bool
+    ) {
+        self.worker = worker
+        self.settings = settings
+        self.outbox = outbox
+        self.report = report
+        self.counters = counters
+        log = PacketLog(size: settings.packetLogSize)
+        links = WorkerLinks(from: worker, counters: counters, send: sendToWorker)
+        random = SeededRandom(seed: settings.seed)
+    }
+
+    func ntpTime(_ now: Instant) -> NTPTime { NTPTime(sinceEpoch: settings.ntpOrigin + (now - .zero)) }
+
+    /// Sends the RTCP that `write` appends, if it returns true.
+    func sendRTCP(by transport: PeerTransport, write: (inout ByteWriter) -> Bool) {
+        let buffer = outbox.reserve()
+        var writer = ByteWriter(MutableBytes(rebasing: buffer[..<Self.maximumRTCPSize]))
+        if write(&writer), !writer.isOverflowed { transport.sendRTCP(in: buffer, length: writer.count) }
+    }
+}
+
+/// A short text from a description, kept as the bytes that packets carry.
+final class WireText {
+    let bytes: Bytes
+
+    init(_ text: String) {
+        let storage = MutableBytes.allocate(byteCount: text.utf8.count, alignment: 1)
+        storage.copyBytes(from: text.utf8)
+        bytes = Bytes(storage)
+    }
+
+    deinit { bytes.deallocate() }
+}

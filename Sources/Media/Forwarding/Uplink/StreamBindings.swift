@@ -1,0 +1,102 @@
+import MartletCore
+import MartletRTP
+import MartletTransport
+
+/// Which encoding each of a publisher's SSRCs belongs to.
+///
+/// What the offer does not declare is learnt from a packet's mid and rid (RFC 8843 §9.2, RFC 8852 §3), and
+/// remembered, since browsers soon stop sending them.
+struct StreamBindings: ~Copyable {
+    struct Stream {
+        let ssrc: UInt32
+        unowned(unsafe) let publication: Publication
+        unowned(unsafe) let encoding: Encoding
+        let isRepair: Bool
+    }
+
+    /// Bounds the work that a publisher can cause by changing an SSRC over and over.
+    private static let minimumLifetime = Interval.seconds(1)
+
+    private var streams: [Stream] = []
+    /// SSRCs that ended lately. SRTP keeps their rollover counters, for a sender that takes one up again.
+    private var retired = BoundedQueue<UInt32>(capacity: 16, filler: 0)
+
+    subscript(ssrc: UInt32) -> Stream? { streams.first { $0.ssrc == ssrc } }
+
+    mutating func replace(_ former: [Publication], with publications: [Publication], transport: PeerTransport)
+    {
+        // A changed description of the same m-line goes on with the same SSRCs, and the sender will not say so.
+        for publication in publications {
+            guard let old = former.first(where: { $0.description.mid == publication.description.mid }) else {
+                continue
+            }
+            for (encoding, declared) in zip(publication.encodings, publication.description.encodings) {
+                guard encoding.ssrc == nil,
+                    let match = zip(old.encodings, old.description.encodings).first(where: {
+                        $1.rid == declared.rid
+                    })
+                else { continue }
+                (encoding.ssrc, encoding.rtxSSRC) = (match.0.ssrc, match.0.rtxSSRC)
+            }
+        }
+        rebuild(from: publications, transport: transport)
+    }
+
+    mutating func find(
+        _ packet: RTPPacket, among publications: [Publication], transport: PeerTransport, now: Instant
+    ) -> Stream? {
+        let ssrc = packet.header.ssrc
+        if let known = self[ssrc] { return known }
+        guard ssrc != 0, let publication = publications.first(where: { Self.publication($0, has: packet) })
+        else {
+            return nil
+        }
+        let extensions = packet.extensions(ids: publication.description.extensions)
+        let isRepair = packet.header.payloadType == publication.description.format.rtxPayloadType
+        let rid = extensions.repairedRid.isEmpty ? extensions.rid : extensions.repairedRid
+        let named = publication.encodings.first { $0.rid?.bytes.elementsEqual(rid) ?? true }
+        guard var encoding = named else { return nil }
+
+        if (isRepair ? encoding.rtxSSRC : encoding.ssrc) != nil {
+            // Only a packet that names its m-line may take the place of a known stream.
+            guard !extensions.mid.isEmpty, now - encoding.createdAt >= Self.minimumLifetime else {
+                return nil
+            }
+            if !isRepair { encoding = publication.renew(encoding, now: now) }
+        }
+        if isRepair { encoding.rtxSSRC = ssrc } else { encoding.ssrc = ssrc }
+        rebuild(from: publications, transport: transport)
+        return self[ssrc]
+    }
+
+    private static func publication(_ publication: Publication, has packet: RTPPacket) -> Bool {
+        let mid = packet.extensions(ids: publication.description.extensions).mid
+        return publication.description.format.knows(packet.header.payloadType)
+            && (mid.isEmpty || mid.elementsEqual(publication.mid.bytes))
+    }
+
+    private mutating func rebuild(from publications: [Publication], transport: PeerTransport) {
+        let former = streams.map(\.ssrc)
+        streams = publications.flatMap { publication in
+            publication.encodings.flatMap { encoding in
+                [(encoding.ssrc, false), (encoding.rtxSSRC, true)].compactMap { ssrc, isRepair in
+                    ssrc.map {
+                        Stream(ssrc: $0, publication: publication, encoding: encoding, isRepair: isRepair)
+                    }
+                }
+            }
+        }
+        for ssrc in former where self[ssrc] == nil {
+            if retired.isFull, let oldest = retired.popFirst(), self[oldest] == nil {
+                transport.forget(incomingSSRC: oldest)
+            }
+            retired.append(ssrc)
+        }
+    }
+}
+
+extension PayloadFormat {
+    func knows(_ type: UInt8) -> Bool {
+        type == payloadType || type == rtxPayloadType || type == redPayloadType
+    }
+}
