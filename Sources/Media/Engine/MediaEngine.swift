@@ -1,0 +1,194 @@
+import Dispatch
+import MartletCore
+import MartletCrypto
+import MartletForwarding
+import MartletMessages
+import MartletRTP
+import MartletSystem
+import MartletTransport
+
+package typealias MediaCounters = MartletForwarding.MediaCounters
+
+/// This machine's media plane: a worker thread for each core. It belongs to the queue that it is given.
+package final class MediaEngine: MediaNode, @unchecked Sendable {
+    package struct Configuration: Sendable {
+        /// Worker *i* takes this UDP port plus *i*, and ICE-TCP this TCP port. With port 0 the kernel chooses.
+        package var address: SocketAddress
+        /// What candidates say; if empty, the addresses that are bound.
+        package var announced: [IPAddress]
+        package var workers: Int
+        /// How many of a room share a worker before the next is used; by load if nil.
+        package var participantsPerWorker: Int?
+        package var loudestAudio: Int
+
+        package init(
+            address: SocketAddress, announced: [IPAddress], workers: Int, participantsPerWorker: Int? = nil,
+            loudestAudio: Int = 4
+        ) {
+            self.address = address
+            self.announced = announced
+            self.workers = workers
+            self.participantsPerWorker = participantsPerWorker
+            self.loudestAudio = loudestAudio
+        }
+    }
+
+    /// A machine with many container bridges would otherwise make every client try them all.
+    private static let maximumOwnAddresses = 8
+    /// Lets other work onto the queue while a worker keeps reporting.
+    private static let eventsPerTurn = 1024
+
+    package static var availableCores: Int { DedicatedThread.availableCores }
+
+    /// By worker.
+    package let sites: [MediaSite]
+
+    private let queue: DispatchQueue
+    private let onEvent: (MediaEvent) -> Void
+    private let ports: [WorkerPort]
+    private let acceptor: TCPAcceptor
+    private let doorbell: Doorbell
+    private let doorbellSource: DispatchSourceRead
+    private var threads: [DedicatedThread] = []
+    private var placement: Placement
+    private var ufrags: [ConnectionID: UfragKey] = [:]
+    private var owners: [UfragKey: WorkerID] = [:]
+    private var isRetryScheduled = false
+    private var hasWarnedOfSegments = false
+
+    /// `onEvent` is called on `queue`.
+    package init(
+        _ configuration: Configuration, queue: DispatchQueue, onEvent: @escaping (MediaEvent) -> Void
+    ) throws {
+        self.queue = queue
+        self.onEvent = onEvent
+        let count = max(1, configuration.workers)
+        let sockets = try MediaSockets(binding: configuration.address, workers: count, queue: queue)
+        let identity = try DTLSIdentity.generate()
+        let addresses =
+            configuration.announced.isEmpty
+            ? Array(try sockets.ownAddresses().prefix(Self.maximumOwnAddresses)) : configuration.announced
+        sites = (0..<count).map {
+            MediaSite(
+                worker: WorkerID($0), fingerprint: identity.fingerprint,
+                candidates: sockets.candidates(ofWorker: $0, at: addresses))
+        }
+        ports = try (0..<count).map { try WorkerPort(id: WorkerID($0), workerCount: count) }
+        placement = Placement(workers: count, participantsPerWorker: configuration.participantsPerWorker)
+        acceptor = sockets.tcp
+        doorbell = try Doorbell()
+        doorbellSource = DispatchSource.makeReadSource(fileDescriptor: doorbell.descriptor, queue: queue)
+        doorbellSource.setEventHandler { [weak self] in self?.takeEvents() }
+        doorbellSource.setCancelHandler { [doorbell] in withExtendedLifetime(doorbell) {} }
+        doorbellSource.activate()
+        acceptor.start { [weak self] ufrag in
+            guard let self, let worker = owners[ufrag] else { return nil }
+            return { self.post(.adopt($0), to: worker) }
+        }
+        try startWorkers(on: sockets.udp, identity: identity, loudestAudio: configuration.loudestAudio)
+    }
+
+    deinit { stop() }
+
+    private func startWorkers(on sockets: [UDPSocket], identity: DTLSIdentity, loudestAudio: Int) throws {
+        if let granted = sockets.first?.receiveBufferSize, granted < UDPSocket.wantedBufferSize {
+            Log.warning(
+                "The kernel caps the media sockets' buffers, so bursts may be lost. To raise the cap: "
+                    + "sysctl -w net.core.rmem_max=\(UDPSocket.wantedBufferSize) "
+                    + "net.core.wmem_max=\(UDPSocket.wantedBufferSize)", ["bytes": "\(granted)"])
+        }
+        var settings = RelaySettings(workerCount: ports.count, loudestAudio: loudestAudio, seed: 0)
+        settings.ntpOrigin =
+            NTPTime.unixEpoch + .milliseconds(UnixTime.now.milliseconds) - (Instant.now - .zero)
+        for (port, socket) in zip(ports, sockets) {
+            settings.seed = .random(in: .min ... .max)
+            let worker = try Worker(
+                port: port, among: ports, control: doorbell, socket: socket, identity: identity,
+                settings: settings)
+            threads.append(try DedicatedThread(name: "media-\(port.id.index)") { worker.run() })
+        }
+    }
+
+    /// By worker.
+    package var counters: [MediaCounters] { ports.map(\.counters.snapshot) }
+
+    /// Lets the workers obey what they have been told, and waits for them to end.
+    package func stop() {
+        acceptor.stop()
+        doorbellSource.cancel()
+        for (port, thread) in zip(ports, threads) {
+            port.orders.post(.stop)
+            repeat {
+                port.orders.postBacklog()
+                port.doorbell.ring()
+            } while port.orders.hasBacklog
+            port.doorbell.ring()
+            thread.join()
+        }
+        threads = []
+    }
+
+    // MARK: MediaNode
+
+    package func place(in room: String) -> MediaSite {
+        let now = Instant.now
+        return sites[placement.place(in: room, busy: ports.map { $0.busyShare(now: now) }, now: now).index]
+    }
+
+    package func release(_ worker: WorkerID, in room: String) { placement.release(worker, in: room) }
+
+    package func send(_ command: MediaCommand) {
+        switch command {
+        case .open(let id, let credentials): setUfrag(UfragKey(credentials.ufrag), of: id)
+        case .close(let id): setUfrag(nil, of: id)
+        default: break
+        }
+        post(.command(command), to: command.worker)
+    }
+
+    private func setUfrag(_ ufrag: UfragKey?, of id: ConnectionID) {
+        if let former = ufrags[id] { owners[former] = nil }
+        ufrags[id] = ufrag
+        if let ufrag { owners[ufrag] = id.worker }
+    }
+
+    // MARK: Mailboxes
+
+    private func post(_ order: WorkerPort.Order, to worker: WorkerID) {
+        guard !threads.isEmpty else { return }
+        ports[worker.index].orders.post(order)
+        ports[worker.index].doorbell.ring()
+        if ports[worker.index].orders.hasBacklog { retryBacklogsSoon() }
+    }
+
+    private func retryBacklogsSoon() {
+        guard !isRetryScheduled else { return }
+        isRetryScheduled = true
+        queue.asyncAfter(deadline: .now() + .milliseconds(1)) { [weak self] in
+            guard let self else { return }
+            isRetryScheduled = false
+            for port in ports where port.orders.hasBacklog {
+                port.orders.postBacklog()
+                port.doorbell.ring()
+                if port.orders.hasBacklog { retryBacklogsSoon() }
+            }
+        }
+    }
+
+    private func takeEvents() {
+        doorbell.answer()
+        for port in ports {
+            var taken = 0
+            while taken < Self.eventsPerTurn, let event = port.events.take() {
+                if case .closed(let id, _) = event { setUfrag(nil, of: id) }
+                onEvent(event)
+                taken += 1
+            }
+            if taken == Self.eventsPerTurn { doorbell.ring() }
+            if !hasWarnedOfSegments, !port.canSegment.load(ordering: .relaxed) {
+                hasWarnedOfSegments = true
+                Log.warning("The network refuses UDP_SEGMENT, so datagrams go singly, which costs more")
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+import Dispatch
+import Glibc
+import MartletMessages
+import MartletSystem
+
+/// The media ports: one UDP port for each worker, in a row, and the first of them for TCP too.
+struct MediaSockets {
+    /// Someone else may hold a neighbour of the port that the kernel picks.
+    private static let attempts = 20
+
+    let udp: [UDPSocket]
+    let tcp: TCPAcceptor
+
+    init(binding address: SocketAddress, workers: Int, queue: DispatchQueue) throws(SystemError) {
+        for _ in 1..<Self.attempts where address.port == 0 {
+            if let sockets = try? MediaSockets(exactly: address, workers: workers, queue: queue) {
+                self = sockets
+                return
+            }
+        }
+        try self.init(exactly: address, workers: workers, queue: queue)
+    }
+
+    private init(exactly address: SocketAddress, workers: Int, queue: DispatchQueue) throws(SystemError) {
+        var sockets = [try UDPSocket(binding: address)]
+        let first = sockets[0].address
+        for index in 1..<max(workers, 1) {
+            guard let port = UInt16(exactly: Int(first.port) + index) else {
+                throw SystemError("take \(workers) ports from \(first.port) on", code: ERANGE)
+            }
+            sockets.append(try UDPSocket(binding: SocketAddress(ip: first.ip, port: port)))
+        }
+        udp = sockets
+        tcp = try TCPAcceptor(binding: first, queue: queue)
+    }
+
+    /// The addresses at which the sockets can be reached, the most useful first: some clients try only one.
+    func ownAddresses() throws(SystemError) -> [IPAddress] {
+        let bound = udp[0].address.ip
+        guard bound.isUnspecified else { return [bound] }
+        func rank(_ address: IPAddress) -> Int {
+            (address.isLoopback ? 4 : 0) + (address.v4 == nil ? 2 : 0) + (address.isPrivate ? 1 : 0)
+        }
+        let usable = try IPAddress.ofThisMachine().filter { bound == .any || $0.v4 != nil }
+        return usable.sorted { rank($0) < rank($1) }
+    }
+
+    func candidates(ofWorker worker: Int, at addresses: [IPAddress]) -> [Candidate] {
+        addresses.map { Candidate(address: $0.description, port: udp[worker].address.port) }
+            + addresses.map { Candidate(address: $0.description, port: tcp.address.port, transport: .tcp) }
+    }
+}

@@ -1,0 +1,73 @@
+import Glibc
+import MartletCore
+import MartletSystem
+
+/// A TCP connection that has shown which worker it is for, with what has been read from it.
+struct AcceptedStream: Sendable {
+    var descriptor: Int32
+    var path: Path
+    var received: [UInt8]
+}
+
+/// One worker's ICE-TCP connections (RFC 6544).
+final class TCPStreams {
+    /// A connection that no peer connection counts among its paths is closed after one or two of these.
+    private static let sweepInterval = Interval.seconds(5)
+    /// Several for each of the connections that a core can carry.
+    private static let limit = 8192
+
+    private let poller: Poller
+    private var streams: [UInt32: FramedStream] = [:]
+    private(set) var nextSweep = Instant.distantFuture
+
+    init(poller: Poller) { self.poller = poller }
+
+    func adopt(_ accepted: AcceptedStream, now: Instant, handle: (MutableBytes, Path) -> Void) {
+        let stream = FramedStream(accepted)
+        guard streams.count < Self.limit, watch(stream), stream.handleFrames(handle) else { return }
+        streams[accepted.path.stream] = stream
+        nextSweep = min(nextSweep, now + Self.sweepInterval)
+    }
+
+    /// For a stream that the poller has found ready.
+    func serve(_ number: UInt32, handle: (MutableBytes, Path) -> Void) {
+        guard let stream = streams[number] else { return }
+        if stream.read(), stream.handleFrames(handle) { flush(stream) } else { streams[number] = nil }
+    }
+
+    /// Sends those that are for a stream, and returns how many of them were refused.
+    func send(_ datagrams: UnsafeBufferPointer<Outbox.Datagram>) -> Int {
+        var refused = 0
+        for index in datagrams.indices where datagrams[index].path.stream != 0 {
+            let number = datagrams[index].path.stream
+            guard let stream = streams[number] else {
+                refused += 1
+                continue
+            }
+            if !stream.append(datagrams[index].bytes) { refused += 1 }
+            let isLast = index + 1 == datagrams.count || datagrams[index + 1].path.stream != number
+            if isLast, !stream.isBlocked { flush(stream) }
+        }
+        return refused
+    }
+
+    func closeUnused(now: Instant, isUsed: (Path) -> Bool) {
+        guard now >= nextSweep else { return }
+        while let unused = streams.values.first(where: { $0.isOnProbation && !isUsed($0.path) }) {
+            streams[unused.path.stream] = nil
+        }
+        for stream in streams.values { stream.isOnProbation = !isUsed(stream.path) }
+        nextSweep = streams.isEmpty ? .distantFuture : now + Self.sweepInterval
+    }
+
+    private func flush(_ stream: FramedStream) {
+        let wasBlocked = stream.isBlocked
+        stream.flush()
+        if stream.isBlocked != wasBlocked { _ = watch(stream) }
+    }
+
+    private func watch(_ stream: FramedStream) -> Bool {
+        (try? poller.watch(stream.descriptor, tag: UInt64(stream.path.stream), orWritable: stream.isBlocked))
+            != nil
+    }
+}

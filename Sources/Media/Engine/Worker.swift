@@ -1,0 +1,144 @@
+import MartletCore
+import MartletCrypto
+import MartletForwarding
+import MartletMessages
+import MartletSystem
+
+/// A media thread's loop: it feeds its relay from its sockets, its mailbox and the other workers' rings.
+///
+/// It is made on the control thread, and belongs to its own from `run` on.
+final class Worker: @unchecked Sendable {
+    private enum Tag {
+        /// The tags above these are the numbers of TCP streams.
+        static let socket: UInt64 = 1 << 32
+        static let doorbell: UInt64 = 1 << 33
+    }
+
+    /// What one turn takes from each input, so that none can starve the others.
+    private static let ordersPerTurn = 256
+    private static let messagesPerRing = 256
+    private static let loadWindow = Interval.milliseconds(500)
+
+    private let port: WorkerPort
+    private let socket: UDPSocket
+    private let poller: Poller
+    private let streams: TCPStreams
+    private let neighbours: Neighbours
+    private let relay: Relay
+    private var isRunning = true
+    private var busy = (time: Interval.zero, since: Instant.now)
+
+    /// Remembers whom this turn has written to, so that each is woken once.
+    private final class Neighbours {
+        let ports: [WorkerPort]
+        let control: Doorbell
+        var hasEvents = false
+        var hasMessages: [Bool]
+
+        init(ports: [WorkerPort], control: Doorbell) {
+            self.ports = ports
+            self.control = control
+            hasMessages = ports.map { _ in false }
+        }
+
+        func wake() {
+            if hasEvents { control.ring() }
+            hasEvents = false
+            for index in ports.indices where hasMessages[index] {
+                hasMessages[index] = false
+                ports[index].doorbell.ring()
+            }
+        }
+    }
+
+    init(
+        port: WorkerPort, among ports: [WorkerPort], control: Doorbell, socket: UDPSocket,
+        identity: DTLSIdentity,
+        settings: RelaySettings
+    ) throws(SystemError) {
+        self.port = port
+        self.socket = socket
+        poller = try Poller()
+        try poller.watch(socket.descriptor, tag: Tag.socket)
+        try poller.watch(port.doorbell.descriptor, tag: Tag.doorbell)
+        let streams = TCPStreams(poller: poller)
+        let neighbours = Neighbours(ports: ports, control: control)
+        (self.streams, self.neighbours) = (streams, neighbours)
+
+        let outbox = Outbox { datagrams in
+            port.counters.drop(.sendFailed, count: socket.send(datagrams) + streams.send(datagrams))
+        }
+        relay = Relay(
+            worker: port.id, identity: identity, outbox: outbox, settings: settings, counters: port.counters,
+            report: { event in
+                port.events.post(event)
+                neighbours.hasEvents = true
+            },
+            sendToWorker: { message, receiver in
+                neighbours.hasMessages[receiver.index] = true
+                return ports[receiver.index].inbound[port.id.index]?.write(message) ?? false
+            })
+    }
+
+    func run() {
+        var deadline = Instant.distantPast
+        var now = Instant.now
+        while isRunning {
+            let ready = poller.wait(until: deadline, now: now)
+            let start = Instant.now
+            let hasMore = takeInputs(ready, now: start)
+            relay.wake(now: start)
+            streams.closeUnused(now: start) { relay.knows($0) }
+            if port.events.hasBacklog {
+                port.events.postBacklog()
+                neighbours.hasEvents = true
+            }
+            neighbours.wake()
+
+            now = Instant.now
+            account(now - start, now: now)
+            deadline = hasMore ? now : min(relay.nextWake, streams.nextSweep)
+            if port.events.hasBacklog { deadline = min(deadline, now + .milliseconds(1)) }
+        }
+    }
+
+    /// Returns whether the mailbox or a ring holds more.
+    private func takeInputs(_ ready: UnsafeBufferPointer<UInt64>, now: Instant) -> Bool {
+        if ready.contains(Tag.doorbell) { port.doorbell.answer() }
+        // Orders come first: a packet may already depend on one.
+        var hasMore = takeOrders(now: now)
+        for case let ring? in port.inbound {
+            if ring.read(limit: Self.messagesPerRing, { relay.receive(fromWorker: $0, now: now) }) {
+                hasMore = true
+            }
+        }
+        for tag in ready {
+            if tag == Tag.socket {
+                socket.receive { relay.receive($0, on: $1, waited: $2, now: now) }
+            } else if let number = UInt32(exactly: tag) {
+                streams.serve(number) { relay.receive($0, on: $1, now: now) }
+            }
+        }
+        return hasMore
+    }
+
+    private func takeOrders(now: Instant) -> Bool {
+        for _ in 0..<Self.ordersPerTurn {
+            switch port.orders.take() {
+            case .command(let command): relay.apply(command, now: now)
+            case .adopt(let stream): streams.adopt(stream, now: now) { relay.receive($0, on: $1, now: now) }
+            case .stop: isRunning = false
+            case nil: return false
+            }
+        }
+        return true
+    }
+
+    private func account(_ worked: Interval, now: Instant) {
+        busy.time += worked
+        guard now - busy.since >= Self.loadWindow else { return }
+        port.publish(busyShare: busy.time.seconds / (now - busy.since).seconds, now: now)
+        port.canSegment.store(socket.sender.canSegment, ordering: .relaxed)
+        busy = (.zero, now)
+    }
+}
