@@ -5,10 +5,6 @@ import MartletCore
 /// A looping layer records one round of the pattern and then replays it, at no cost. Asked for a key frame
 /// on the way, it encodes afresh until the round ends, so that nobody waits.
 package final class PatternLayer {
-    /// Those that divide the 30 frame numbers of a second.
-    package static let frameRates = [1, 2, 3, 5, 6, 10, 15, 30]
-    /// Five pixels a cell, the least that survives coding.
-    package static let smallestSize = PictureSize(width: 160, height: 90)
 
     private enum Mode { case live, recording, replaying }
 
@@ -24,6 +20,7 @@ package final class PatternLayer {
     private var mode = Mode.live
     private var nextNumber: Int?
 
+    /// `frameRate` must divide 30. Below 160x90, which is five pixels a cell, the pattern does not survive.
     package init(_ signature: Signature, size: PictureSize, frameRate: Int, isLooped: Bool) {
         self.signature = signature
         self.size = size

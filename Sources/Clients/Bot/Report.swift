@@ -1,0 +1,84 @@
+import FoundationEssentials
+import MartletCore
+
+/// What one bot received of one stream. A field that does not apply, or was not measured, is nil.
+package struct StreamReport: Encodable, Sendable {
+    /// The bot's name.
+    package let receiver: String
+    package let from: String
+    package let name: String
+    package let kind: StreamKind
+    package let frames: Int
+    /// It carried its sender's own tone or pattern, and nobody else's.
+    package var isVerified = false
+    package var damagedFrames = 0
+    package var longestStallMs = 0
+    package var faults: [String] = []
+
+    package var width: Int?
+    package var height: Int?
+    package var sizeChanges: Int?
+    package var frameRate: Double?
+    package var freezes: Int?
+    package var delayMs: Int?
+    package var offsetMs: Int?
+    package var worstOffsetMs: Int?
+
+    package var lostAudioPercent: Double?
+    package var pitchHz: Int?
+    package var peakLoudness: Double?
+}
+
+/// What a crowd of bots found.
+package struct Report: Encodable, Sendable {
+    package let ok: Bool
+    /// Every cause of failure, those of the streams included.
+    package let faults: [String]
+    package let streams: [StreamReport]
+
+    init(faults: [String], streams: [StreamReport]) {
+        self.faults =
+            faults
+            + streams.flatMap { stream in
+                stream.faults.map {
+                    "\(stream.receiver): \(stream.kind) from \(stream.name.debugDescription): \($0)"
+                }
+            }
+        self.streams = streams
+        ok = self.faults.isEmpty
+    }
+
+    package func json() throws -> String {
+        let encoder = JSONEncoder()
+        encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
+        return String(decoding: try encoder.encode(self), as: UTF8.self)
+    }
+
+    package var table: String {
+        guard !streams.isEmpty else { return "Nobody else sent anything." }
+        let heading = [
+            "BOT", "FROM", "KIND", "CONTENT", "SIZE", "FPS", "FREEZES", "LOST", "DELAY", "A/V OFFSET",
+        ]
+        let rows = [heading] + streams.map(\.cells)
+        let widths = heading.indices.map { column in rows.map { $0[column].count }.max() ?? 0 }
+        return rows.map { row in
+            let padded = zip(row.dropLast(), widths).map {
+                $0 + String(repeating: " ", count: $1 - $0.count + 2)
+            }
+            return (padded + row.suffix(1)).joined()
+        }.joined(separator: "\n")
+    }
+}
+
+extension StreamReport {
+    fileprivate var cells: [String] {
+        func cell(_ value: (some Any)?, _ unit: String = "") -> String { value.map { "\($0)\(unit)" } ?? "-" }
+        let content = !faults.isEmpty ? "FAULTY" : isVerified ? "verified" : frames > 0 ? "decoded" : "none"
+        // A stranger's name must not be able to move a terminal's cursor.
+        let safeName = String(name.debugDescription.dropFirst().dropLast().prefix(32))
+        return [
+            receiver, safeName, kind.rawValue, content, cell(width, "x\(height ?? 0)"), cell(frameRate),
+            cell(freezes), cell(lostAudioPercent, "%"), cell(delayMs, " ms"), cell(offsetMs, " ms"),
+        ]
+    }
+}
