@@ -39,6 +39,18 @@ package struct OfferedStream: Codable, Hashable, Sendable {
         self.kind = kind
         self.enabled = enabled
     }
+
+    package init(from decoder: any Decoder) throws {
+        let fields = try decoder.container(keyedBy: CodingKeys.self)
+        guard let kind = StreamKind(rawValue: try fields.decode(String.self, forKey: .kind)) else {
+            let kinds = StreamKind.allCases.map(\.rawValue).joined(separator: ", ")
+            throw DecodingError.dataCorruptedError(
+                forKey: .kind, in: fields, debugDescription: "it must be one of \(kinds)")
+        }
+        try self.init(
+            mid: fields.decode(String.self, forKey: .mid), kind: kind,
+            enabled: fields.decodeIfPresent(Bool.self, forKey: .enabled))
+    }
 }
 
 /// The reply to `publish`.

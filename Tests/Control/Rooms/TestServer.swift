@@ -1,0 +1,113 @@
+import MartletAccess
+import MartletCore
+import MartletMessages
+import MartletRooms
+import MartletSignaling
+import Testing
+
+/// `Meetings` with a clock, a store and sockets that the test controls.
+final class TestServer {
+    static let key = TokenKey(apiKey: "key", secret: "secret")
+    static let room = RoomIdentity(id: "abcd-efgh-ijkm", customID: "standup")
+    static let epoch = UnixTime(milliseconds: 1_799_956_800_000)
+
+    let media = FakeMediaNode()
+    private(set) var now = Instant.zero
+    private(set) var meetings: Meetings!
+    var clients: [SocketID: TestClient] = [:]
+    var lookUp: (String) -> RoomLookup? = { room.isNamed($0) ? .found(room) : .missing }
+    private var lastSocket: UInt64 = 0
+    private var isHeld = false
+
+    init(settings: MeetingSettings = MeetingSettings(key: key)) {
+        meetings = Meetings(media: media, settings: settings, random: SeededRandom(seed: 1)) {
+            [unowned self] in
+            Self.epoch + (now - .zero)
+        }
+    }
+
+    convenience init(seats: Int) { self.init(settings: MeetingSettings(key: Self.key, seats: seats)) }
+
+    static func claims(_ permissions: Set<Permission> = [.allowJoin], id: String? = nil) -> Claims {
+        Claims(permissions: permissions, participantID: id, expiresAt: epoch + .seconds(3600))
+    }
+
+    static func token(_ claims: Claims = claims()) -> String { key.sign(claims, now: epoch) }
+
+    func open(for client: TestClient) -> SocketID {
+        lastSocket += 1
+        clients[SocketID(lastSocket)] = client
+        meetings.socketOpened(SocketID(lastSocket), now: now)
+        return SocketID(lastSocket)
+    }
+
+    @discardableResult
+    func join(
+        _ id: String, claims: Claims = claims(), publishing kinds: [StreamKind] = [],
+        autoSubscribe: Bool = true,
+        prepare: (TestClient) -> Void = { _ in }
+    ) throws -> TestClient {
+        let client = TestClient(self)
+        prepare(client)
+        try client.ask(
+            .join(
+                .init(
+                    token: Self.token(claims), roomId: "standup", name: id, participantId: id,
+                    autoSubscribe: autoSubscribe)))
+        if !kinds.isEmpty { try client.publish(kinds) }
+        return client
+    }
+
+    /// Carries out what has been asked, and what follows from that, until all is quiet.
+    func settle() {
+        guard !isHeld else { return }
+        isHeld = true
+        defer { isHeld = false }
+        for _ in 0..<100 {
+            let outputs = meetings.takeOutputs(now: now)
+            if outputs.isEmpty { return }
+            for output in outputs {
+                switch output {
+                case .send(let socket, let text): clients[socket]?.receive(text)
+                case .close(let socket): clients.removeValue(forKey: socket)?.closedSockets.append(socket)
+                case .lookUpRoom(let name, let socket):
+                    if let result = lookUp(name) { meetings.roomLookedUp(result, for: socket, now: now) }
+                }
+            }
+        }
+        Issue.record("The server and its clients never came to rest")
+    }
+
+    /// Gives all of the body's inputs before any output is taken.
+    func inOneBatch(_ body: () throws -> Void) rethrows {
+        isHeld = true
+        try body()
+        isHeld = false
+        settle()
+    }
+
+    func advance(_ interval: Interval) {
+        let end = now + interval
+        while let next = meetings.nextWake, next <= end {
+            now = max(now, next)
+            meetings.wake(now: now)
+            settle()
+        }
+        now = end
+    }
+
+    func report(_ event: MediaEvent) {
+        if case .closed(let id, _) = event { media.connections[id] = nil }
+        meetings.handle(event, now: now)
+        settle()
+    }
+
+    /// Reports each microphone every 100 ms, as a worker does.
+    func sound(_ voices: [(TestClient, loudness: UInt8)], for length: Interval) {
+        let sources = voices.compactMap { client, loudness in client.source(.audio).map { ($0, loudness) } }
+        for _ in 0..<length.milliseconds / 100 {
+            inOneBatch { for (source, loudness) in sources { report(.voice(source, loudness: loudness)) } }
+            advance(.milliseconds(100))
+        }
+    }
+}
