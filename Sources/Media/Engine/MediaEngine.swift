@@ -79,7 +79,8 @@ package final class MediaEngine: MediaNode, @unchecked Sendable {
         doorbell = try Doorbell()
         doorbellSource = DispatchSource.makeReadSource(fileDescriptor: doorbell.descriptor, queue: queue)
         doorbellSource.setEventHandler { [weak self] in self?.takeEvents() }
-        doorbellSource.setCancelHandler { [doorbell] in withExtendedLifetime(doorbell) {} }
+        // Keeps the descriptor open until Dispatch has let go of it.
+        doorbellSource.setCancelHandler { [doorbell] in doorbell.answer() }
         doorbellSource.activate()
         acceptor.start { [weak self] ufrag in
             guard let self, let worker = owners[ufrag] else { return nil }
