@@ -78,7 +78,7 @@ var targets: [Target] = [
             "Server", "Server",
             uses: ["MartletRooms", "MartletEngine", "MartletHTTP", "MartletStore", "CWeb"]),
 
-        module("Apps", "Settings", uses: ["MartletSystem", "MartletAccess", "CYAML"]),
+        module("Apps", "Settings", uses: ["MartletSystem", "MartletRooms", "CYAML"]),
         .executableTarget(
             name: "martlet", dependencies: ["MartletSettings", "MartletServer", "MartletBot"],
             path: "Sources/Apps/martlet", swiftSettings: strict),

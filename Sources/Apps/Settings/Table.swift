@@ -1,5 +1,6 @@
 import MartletAccess
 import MartletCore
+import MartletRooms
 import MartletSystem
 
 /// The commands of `martlet`, and the settings of each. Flags, variables, file keys and help come from here.
@@ -100,10 +101,10 @@ extension Setting<Int?> {
 
 extension Setting<Int> {
     package static let maxParticipants = Self(
-        "max-participants", .number(1...1_000_000), default: "10000",
+        "max-participants", .number(1...1_000_000), default: "20000",
         "The most participants and WHEP viewers that the server takes, in all rooms together")
     package static let seats = Self(
-        "seats", .number(1...100), default: "25",
+        "seats", .number(1...MeetingSettings.maximumSeats), default: "25",
         "The most people and screens that a participant receives at once")
     package static let loudestAudio = Self(
         "loudest-audio", .number(1...100), default: "4",

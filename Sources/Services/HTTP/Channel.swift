@@ -44,8 +44,7 @@ final class Channel: @unchecked Sendable {
         self.backlogLimit = backlogLimit
         self.queue = queue
         _ = fcntl(socket.number, F_SETFL, O_NONBLOCK)
-        var on: Int32 = 1
-        setsockopt(socket.number, Int32(IPPROTO_TCP), TCP_NODELAY, &on, socklen_t(MemoryLayout<Int32>.size))
+        SocketOptions(socket.number).set(TCP_NODELAY, level: IPPROTO_TCP)
 
         let source = DispatchSource.makeReadSource(fileDescriptor: socket.number, queue: queue)
         source.setEventHandler { self.read() }

@@ -5,7 +5,8 @@ package struct HTTPLimits: Sendable {
     /// For a body or a WebSocket message. An answer for 25 seats with every codec is some 150 kB.
     package var messageSize = 1 << 20
     /// What a peer may leave unread before it is cut off. Skipping messages instead would corrupt its state.
-    package var backlog = 4 << 20
+    /// The roster of a full room, with the most metadata, is some 5 MB.
+    package var backlog = 8 << 20
     /// Each takes a file descriptor, and the rest of the process needs some too.
     package var connections = 50_000
     /// From connecting, or from a request's first byte, to its last.

@@ -34,8 +34,10 @@ package final class HTTPServer {
         address: SocketAddress, tls: TLSContext? = nil, limits: HTTPLimits = HTTPLimits(),
         queue: DispatchQueue
     ) throws(SystemError) {
-        listener = try Self.listen(on: address)
-        self.address = try SocketAddress(ip: address.ip, port: SocketAddress(ofSocket: listener.number).port)
+        let bound = try SocketOptions.bind(SOCK_STREAM, to: address)
+        listener = Descriptor(bound.descriptor)
+        try check(listen(listener.number, SOMAXCONN), to: "listen on TCP \(address)")
+        self.address = bound.address
         self.tls = tls
         self.limits = limits
         self.queue = queue
@@ -93,21 +95,5 @@ package final class HTTPServer {
             channels[key] = nil
             if channels.isEmpty { onStopped.take()?() }
         }
-    }
-
-    private static func listen(on address: SocketAddress) throws(SystemError) -> Descriptor {
-        let action = "listen on \(address)"
-        let number = socket(address.family, Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue), 0)
-        if number < 0, errno == EAFNOSUPPORT, address.ip == .any {
-            return try listen(on: SocketAddress(ip: IPAddress(v4: 0), port: address.port))
-        }
-        let listener = Descriptor(try check(number, to: action))
-        var (on, off): (Int32, Int32) = (1, 0)
-        let size = socklen_t(MemoryLayout<Int32>.size)
-        setsockopt(number, SOL_SOCKET, SO_REUSEADDR, &on, size)
-        if address.family == AF_INET6 { setsockopt(number, Int32(IPPROTO_IPV6), IPV6_V6ONLY, &off, size) }
-        try check(address.withNative { bind(number, $0, $1) }, to: action)
-        try check(Glibc.listen(number, SOMAXCONN), to: action)
-        return listener
     }
 }

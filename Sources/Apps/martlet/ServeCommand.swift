@@ -1,0 +1,154 @@
+import Glibc
+import MartletAccess
+import MartletCore
+import MartletEngine
+import MartletHTTP
+import MartletRooms
+import MartletServer
+import MartletSettings
+import MartletStore
+import MartletSystem
+
+/// `martlet serve`.
+@MainActor
+struct ServeCommand {
+    private static let linkLifetime = Interval.seconds(24 * 3600)
+
+    private let settings: Settings
+    private let data: DataDirectory
+    private let address: SocketAddress
+    /// Where browsers can reach `address`, the best first.
+    private let hosts: [IPAddress]
+    private let announcement: Announcement
+    private let givenKey: TokenKey?
+    private let givenTLS: (certificate: String, key: String)?
+    private let workers: Int
+
+    /// Checks the settings against each other, and changes nothing yet.
+    init(_ settings: Settings) throws {
+        self.settings = settings
+        data = try DataDirectory(settings)
+        givenKey = try settings.givenKey()
+        givenTLS = try settings.pair(.tlsCert, .tlsKey)
+        workers = settings[.workers] ?? MediaEngine.availableCores
+
+        let isOpenToAll = settings[.share] && !settings.isGiven(.listen)
+        address = SocketAddress(ip: isOpenToAll ? .any : settings[.listen].ip, port: settings[.listen].port)
+        let machine = try IPAddress.ofThisMachine()
+        hosts = Announcement.addresses(behind: address.ip, machine: machine)
+        announcement = Announcement(
+            given: settings[.announce], bound: settings[.media].ip, machine: machine,
+            publicURL: settings[.publicURL])
+
+        guard Int(settings[.media].port) + workers - 1 <= UInt16.max else {
+            throw UsageError("--media: \(workers) workers need UDP ports beyond 65535")
+        }
+        guard settings[.turnURL].contains(where: { $0.hasPrefix("turn") }) == settings.isGiven(.turnSecret)
+        else {
+            throw UsageError("--turn-url and --turn-secret must be given together")
+        }
+    }
+
+    func run() async throws {
+        let signals = Signals([SIGTERM, SIGINT, SIGHUP])
+        Self.prepareProcess()
+        try data.create()
+        if givenKey == nil { try data.generateKeyIfMissing() }
+        let key = try givenKey ?? data.savedKey()
+        let rooms = RoomStore(database: try SQLiteDatabase(path: data.databaseFile))
+        let server = try Server(configuration(key: key), rooms: rooms)
+
+        for warning in warnings { Log.warning(warning) }
+        let url = self.url(port: server.address.port)
+        var banner = Banner(url: url, address: server.address, sites: server.sites)
+        banner.isSelfSigned = settings[.share] && givenTLS == nil
+        banner.keyDirectory = givenKey == nil ? data.path : nil
+        if settings[.printLink] || isatty(STDOUT_FILENO) == 1 {
+            let room = try await rooms.create(customID: nil, now: .now).identity.id
+            let claims = Claims(permissions: [.allowJoin], expiresAt: .now + Self.linkLifetime)
+            let token = key.sign(claims, now: .now)
+            banner.link = meetingLink(baseURL: settings[.publicURL] ?? url, room: room, token: token)
+        }
+        Terminal.write(banner.text)
+
+        for await signal in signals.received {
+            guard signal == SIGHUP, givenTLS != nil else { break }
+            reloadCertificate(of: server)
+        }
+        Log.info("Stopping")
+        await server.stop()
+        withExtendedLifetime(signals) {}
+    }
+
+    private var isSecure: Bool { givenTLS != nil || settings[.share] }
+
+    /// Over plain HTTP a browser gives a camera only to loopback, so that is the address to show.
+    private func url(port: UInt16) -> String {
+        let host = (isSecure ? nil : hosts.first(where: \.isLoopback)) ?? hosts[0]
+        return "\(isSecure ? "https" : "http")://\(SocketAddress(ip: host, port: port))"
+    }
+
+    private func configuration(key: TokenKey) throws -> Server.Configuration {
+        Server.Configuration(
+            address: address, tls: try tls(),
+            front: Front(publicURL: settings[.publicURL], trustedProxies: settings[.trustedProxy]),
+            media: MediaEngine.Configuration(
+                address: settings[.media], announced: announcement.addresses, workers: workers,
+                participantsPerWorker: settings[.roomSplit], loudestAudio: settings[.loudestAudio]),
+            meetings: MeetingSettings(
+                key: key, turnURLs: settings[.turnURL], turnKey: settings[.turnSecret].map(TURNKey.init),
+                seats: settings[.seats], maximumParticipants: settings[.maxParticipants]))
+    }
+
+    private func tls() throws -> TLSContext? {
+        guard isSecure else { return nil }
+        if givenTLS == nil {
+            try data.prepareShareCertificate(hosts: hosts.map(\.description) + ["localhost"])
+        }
+        let files = givenTLS ?? data.shareFiles
+        do {
+            return try TLSContext.server(certificateFile: files.certificate, keyFile: files.key)
+        } catch {
+            throw UsageError("--tls-cert and --tls-key: \(error)")
+        }
+    }
+
+    private func reloadCertificate(of server: Server) {
+        do {
+            if let tls = try tls() { server.replaceCertificate(with: tls) }
+            Log.info("Read the certificate again")
+        } catch {
+            Log.warning("Kept the old certificate", ["cause": "\(error)"])
+        }
+    }
+
+    private var warnings: [String] {
+        var warnings = announcement.warnings
+        let isLocal = hosts.allSatisfy(\.isLoopback)
+        if settings[.share], isLocal {
+            warnings.append("--share reaches no other device, since the server listens only on loopback")
+        }
+        if !isSecure, !isLocal, !settings.isGiven(.publicURL), !settings.isGiven(.trustedProxy) {
+            warnings.append(
+                "Browsers on other machines give a camera only to HTTPS. Use --share, or --tls-cert and "
+                    + "--tls-key, or a proxy with --public-url")
+        }
+        // RFC 7518 §3.2 asks for a key as long as the hash.
+        if let secret = settings[.apiSecret], secret.utf8.count < 32 {
+            warnings.append(
+                "--api-secret is under 32 bytes, so anyone who holds a token could try to guess it")
+        }
+        return warnings
+    }
+
+    private static func prepareProcess() {
+        // A log that goes to a closed pipe must not end the meetings.
+        signal(SIGPIPE, SIG_IGN)
+        // Each participant takes a socket, and the usual soft limit is 1,024.
+        var limit = rlimit()
+        let files = __rlimit_resource_t(RLIMIT_NOFILE.rawValue)
+        guard getrlimit(files, &limit) == 0 else { return }
+        limit.rlim_cur = limit.rlim_max
+        setrlimit(files, &limit)
+    }
+}

@@ -1,0 +1,70 @@
+import FoundationEssentials
+import MartletAccess
+import MartletCore
+import MartletHTTP
+import MartletSignaling
+import MartletStore
+import MartletSystem
+
+/// A request, as a route sees it.
+struct Call {
+    let request: HTTPRequest
+    /// The segments that the route's pattern names.
+    let parameters: [String: String]
+    let key: TokenKey
+    let front: Front
+
+    var baseURL: String { front.baseURL(of: request) }
+    var client: String { "\(front.client(of: request))" }
+
+    func claims() throws(AccessError) -> Claims {
+        try key.verify(request.headers["Authorization"], now: .now)
+    }
+
+    /// Reads the body whatever its `Content-Type`, and no body as `{}`: VideoSDK's samples send all of these.
+    func json<Body: Decodable>(_: Body.Type) throws(HTTPError) -> Body {
+        let body = request.text.allSatisfy(\.isWhitespace) ? Data("{}".utf8) : Data(request.body)
+        do {
+            return try JSONDecoder().decode(Body.self, from: body)
+        } catch DecodingError.keyNotFound(let key, _) {
+            throw .badRequest("\(key.stringValue) is required")
+        } catch DecodingError.typeMismatch(_, let context), DecodingError.valueNotFound(_, let context) {
+            let field = context.codingPath.map(\.stringValue).joined(separator: ".")
+            throw .badRequest(
+                field.isEmpty ? "The body must be a JSON object" : "\(field) has the wrong type")
+        } catch {
+            throw .badRequest("The body is not valid JSON")
+        }
+    }
+
+    /// An empty value counts as none, since that is what a form or a template sends for one left out.
+    func query(_ name: String) -> String? { request.query[name].flatMap { $0.isEmpty ? nil : $0 } }
+
+    func number(_ name: String, in range: ClosedRange<Int>, default fallback: Int) throws(HTTPError) -> Int {
+        guard let text = query(name) else { return fallback }
+        guard let number = Int(text), range.contains(number) else {
+            throw .badRequest(
+                "\(name) must be a whole number from \(range.lowerBound) to \(range.upperBound)")
+        }
+        return number
+    }
+}
+
+extension HTTPError {
+    static func badRequest(_ message: String) -> Self { Self(400, "bad_request", message) }
+}
+
+extension RoomStore {
+    func existingRoom(named name: String?) async throws -> RoomRecord {
+        guard let name, let room = try await room(named: name) else {
+            throw SignalingError(.roomNotFound, "Room \(name ?? "") does not exist")
+        }
+        return room
+    }
+}
+
+extension RoomRecord {
+    func requireActive() throws(SignalingError) {
+        if isDisabled { throw SignalingError(.roomDisabled, "Room \(identity.id) has been deactivated") }
+    }
+}

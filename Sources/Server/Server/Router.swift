@@ -1,0 +1,145 @@
+import MartletAccess
+import MartletCore
+import MartletHTTP
+import MartletSignaling
+import MartletStore
+import MartletSystem
+
+struct Route {
+    let method: String
+    /// A segment in braces stands for any, and names it.
+    let pattern: String
+    /// What `OPTIONS` adds for this route.
+    let advertised: HTTPHeaders
+    let handle: @MainActor (Call) async throws -> HTTPReply
+    private let segments: [Substring]
+
+    init(
+        _ method: String, _ pattern: String, advertising advertised: HTTPHeaders = [:],
+        reply: @escaping @MainActor (Call) async throws -> HTTPReply
+    ) {
+        self.method = method
+        self.pattern = pattern
+        self.advertised = advertised
+        handle = reply
+        segments = pattern.split(separator: "/")
+    }
+
+    init(
+        _ method: String, _ pattern: String, advertising advertised: HTTPHeaders = [:],
+        _ respond: @escaping @MainActor (Call) async throws -> HTTPResponse
+    ) {
+        self.init(method, pattern, advertising: advertised, reply: { .response(try await respond($0)) })
+    }
+
+    /// Nil if the path is not this route's.
+    func parameters(in path: [String]) -> [String: String]? {
+        guard path.count == segments.count else { return nil }
+        var parameters: [String: String] = [:]
+        for (segment, given) in zip(segments, path) {
+            if segment.hasPrefix("{") {
+                parameters[String(segment.dropFirst().dropLast())] = given
+            } else if segment != given {
+                return nil
+            }
+        }
+        return parameters
+    }
+}
+
+/// Finds a request's route, answers CORS preflights, and turns whatever a route throws into a response.
+@MainActor
+final class Router {
+    /// Any origin may call: a token is never sent by the browser itself, as a cookie is, so a foreign page
+    /// can do only what its own token allows.
+    static let commonHeaders: HTTPHeaders = [
+        "Access-Control-Allow-Origin": "*",
+        "Access-Control-Expose-Headers": "Location, ETag, Link, Accept-Post, Accept-Patch, Retry-After",
+        "X-Content-Type-Options": "nosniff",
+    ]
+    /// Enough to see why a client fails, and too few for a flood to fill a disk.
+    private static let refusalsLoggedPerMinute = 60
+
+    private let routes: [Route]
+    private let key: TokenKey
+    private let front: Front
+    private var logged = (count: 0, since: Instant.distantPast)
+
+    init(routes: [Route], key: TokenKey, front: Front) {
+        self.routes = routes
+        self.key = key
+        self.front = front
+    }
+
+    func reply(to request: HTTPRequest) async -> HTTPReply {
+        let matches = routes.compactMap { route in route.parameters(in: request.path).map { (route, $0) } }
+        let method = request.method == "HEAD" ? "GET" : request.method
+        guard let (route, parameters) = matches.first(where: { $0.0.method == method }) else {
+            return .response(Self.response(to: request, withoutHandlerAmong: matches.map(\.0)))
+        }
+        do {
+            return try await route.handle(
+                Call(request: request, parameters: parameters, key: key, front: front))
+        } catch {
+            log(error, on: route, from: request)
+            return .response(HTTPError(error).response)
+        }
+    }
+
+    private static func response(to request: HTTPRequest, withoutHandlerAmong routes: [Route]) -> HTTPResponse
+    {
+        let path = "/" + request.path.joined(separator: "/")
+        let methods = Set(
+            routes.flatMap { $0.method == "GET" ? ["GET", "HEAD"] : [$0.method] } + ["OPTIONS"])
+        let allowed = methods.sorted().joined(separator: ", ")
+        // A preflight passes even where there is no route, so that the page can read the error that follows.
+        if request.method == "OPTIONS" {
+            let headers: HTTPHeaders = [
+                "Allow": allowed, "Access-Control-Allow-Methods": "GET, POST, PUT, PATCH, DELETE",
+                "Access-Control-Allow-Headers": request.headers["Access-Control-Request-Headers"]
+                    ?? "Authorization, Content-Type, If-Match",
+                "Access-Control-Max-Age": "7200",
+            ]
+            return HTTPResponse(status: 200, headers: routes.map(\.advertised).reduce(headers, +))
+        }
+        if routes.isEmpty { return HTTPError(404, "route_not_found", "There is nothing at \(path)").response }
+        return HTTPError(405, "method_not_allowed", "\(path) takes \(allowed)", headers: ["Allow": allowed])
+            .response
+    }
+
+    /// Names the route by its pattern, since a path may hold a secret.
+    private func log(_ error: any Error, on route: Route, from request: HTTPRequest) {
+        if Instant.now - logged.since > .seconds(60) { logged = (0, .now) }
+        guard logged.count < Self.refusalsLoggedPerMinute else { return }
+        logged.count += 1
+        let refusal = HTTPError(error)
+        Log.warning(
+            "Refused \(route.method) \(route.pattern) with \(refusal.status)",
+            [
+                "cause": String((error is StoreError ? "\(error)" : refusal.message).prefix(300)),
+                "client": "\(front.client(of: request))",
+            ])
+    }
+}
+
+extension HTTPError {
+    fileprivate init(_ error: any Error) {
+        switch error {
+        case let error as HTTPError:
+            self = error
+        case let error as AccessError where error.isUnauthenticated:
+            self.init(401, error.code.rawValue, error.message, headers: ["WWW-Authenticate": "Bearer"])
+        case let error as AccessError:
+            self.init(403, error.code.rawValue, error.message)
+        case let error as SignalingError:
+            let headers: HTTPHeaders = error.httpStatus == 503 ? ["Retry-After": "5"] : [:]
+            self.init(error.httpStatus, error.code.rawValue, error.message, headers: headers)
+        case is StoreError:
+            self.init(
+                503, "unavailable", "The database failed; the server's log says why",
+                headers: ["Retry-After": "5"])
+        default:
+            self.init(500, "internal_error", "\(error)")
+        }
+    }
+}

@@ -1,0 +1,83 @@
+import Dispatch
+import MartletAccess
+import MartletCore
+import MartletEngine
+import MartletHTTP
+import MartletMessages
+import MartletRooms
+import MartletStore
+import MartletSystem
+
+/// One Martlet: the routes and sockets around its meetings, and the engine under them.
+///
+/// All but the media workers and the database runs on the main queue, so meetings need no lock.
+@MainActor
+package final class Server {
+    package struct Configuration {
+        package var address: SocketAddress
+        package var tls: TLSContext?
+        package var front: Front
+        package var media: MediaEngine.Configuration
+        package var meetings: MeetingSettings
+
+        package init(
+            address: SocketAddress, tls: TLSContext?, front: Front, media: MediaEngine.Configuration,
+            meetings: MeetingSettings
+        ) {
+            self.address = address
+            self.tls = tls
+            self.front = front
+            self.media = media
+            self.meetings = meetings
+        }
+    }
+
+    /// Clients close within a round trip of their last event. One that has vanished must not hold up a restart.
+    private static let farewellTime = Interval.seconds(2)
+
+    /// Each as `METHOD /path`, without the page's files.
+    package let apiRoutes: [String]
+
+    private let http: HTTPServer
+    private let engine: MediaEngine
+    private let host: MeetingHost
+
+    /// Binds every port, and serves from then on.
+    package init(_ configuration: Configuration, rooms: RoomStore) throws {
+        http = try HTTPServer(address: configuration.address, tls: configuration.tls, queue: .main)
+        weak var listener: MeetingHost?
+        engine = try MediaEngine(configuration.media, queue: .main) { listener?.handle($0) }
+        host = MeetingHost(media: engine, settings: configuration.meetings, rooms: rooms)
+        listener = host
+
+        let routes =
+            RoomRoutes(rooms: rooms, host: host).routes + WHIPRoutes(rooms: rooms, host: host).routes
+            + StatusRoutes(rooms: rooms, host: host, engine: engine).routes + [host.route]
+        let router = Router(
+            routes: routes + WebAssets.routes, key: configuration.meetings.key, front: configuration.front)
+        apiRoutes = routes.map { "\($0.method) \($0.pattern)" }
+        http.commonHeaders = Router.commonHeaders
+        http.handler = { request, reply in
+            Task { reply(await router.reply(to: request)) }
+        }
+        http.start()
+    }
+
+    package var address: SocketAddress { http.address }
+    package var sites: [MediaSite] { engine.sites }
+
+    /// Connections that are open keep the certificate that they began with.
+    package func replaceCertificate(with tls: TLSContext) { http.tls = tls }
+
+    /// Tells everyone that their meeting is over, and closes every port.
+    package func stop() async {
+        host.shutDown()
+        let (signals, signal) = AsyncStream<Void>.makeStream()
+        let deadline = Alarm(queue: .main) { signal.finish() }
+        deadline.set(after: Self.farewellTime)
+        http.stop { signal.finish() }
+        for await _ in signals {}
+        deadline.clear()
+        engine.stop()
+    }
+}

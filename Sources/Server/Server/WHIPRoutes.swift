@@ -1,0 +1,130 @@
+import MartletAccess
+import MartletCore
+import MartletHTTP
+import MartletRooms
+import MartletSignaling
+import MartletStore
+import MartletSystem
+
+/// WHIP (RFC 9725) and WHEP: an offer is posted to a room, and the connection gets a URL of its own.
+///
+/// That URL cannot be guessed, and is all that changing or ending the connection takes. The token that
+/// opened a long broadcast may have expired by its end.
+@MainActor
+struct WHIPRoutes {
+    private static let sdp = "application/sdp"
+    private static let fragment = "application/trickle-ice-sdpfrag"
+
+    let rooms: RoomStore
+    let host: MeetingHost
+
+    var routes: [Route] {
+        endpoint("/v2/rooms/{id}/whip", publish) + endpoint("/v2/rooms/{id}/whep", watch)
+            + endpoint("/v2/rooms/{id}/whep/{participantId}", watch) + [
+                Route("GET", "/v2/connections/{id}", inspect),
+                Route("PATCH", "/v2/connections/{id}", advertising: ["Accept-Patch": Self.fragment], patch),
+                Route("DELETE", "/v2/connections/{id}", delete),
+            ]
+    }
+
+    private func endpoint(_ pattern: String, _ post: @escaping @MainActor (Call) async throws -> HTTPResponse)
+        -> [Route]
+    {
+        let accepted: HTTPHeaders = ["Accept-Post": Self.sdp]
+        return [
+            Route("POST", pattern, advertising: accepted, post),
+            Route("GET", pattern) { _ in HTTPResponse(status: 204, headers: accepted) },
+        ]
+    }
+
+    private func publish(_ call: Call) async throws -> HTTPResponse {
+        let (claims, room) = try await entry(call)
+        let session = try host.update { meetings, now in
+            try meetings.publish(
+                offer: call.request.text, in: room, claims: claims,
+                participantID: call.query("participantId"),
+                name: call.query("name"), now: now)
+        }
+        Log.info("Took a WHIP offer", ["room": room.id, "client": call.client])
+        return created(session, for: call)
+    }
+
+    private func watch(_ call: Call) async throws -> HTTPResponse {
+        let (claims, room) = try await entry(call)
+        let session = try host.update { meetings, now in
+            try meetings.watch(
+                offer: call.request.text, in: room, claims: claims,
+                participantID: call.parameters["participantId"], now: now)
+        }
+        return created(session, for: call)
+    }
+
+    private func entry(_ call: Call) async throws -> (Claims, RoomIdentity) {
+        let claims = try call.claims()
+        try require(Self.sdp, in: call, advertisedAs: "Accept-Post")
+        let room = try await rooms.existingRoom(named: call.parameters["id"])
+        try room.requireActive()
+        return (claims, room.identity)
+    }
+
+    /// `Location` is absolute because FFmpeg sends its DELETE to it as it stands.
+    private func created(_ session: HTTPSession, for call: Call) -> HTTPResponse {
+        var response = HTTPResponse(status: 201, type: Self.sdp, text: session.answer)
+        response.headers.add("Location", "\(call.baseURL)/v2/connections/\(session.id)")
+        response.headers.add("ETag", session.entityTag)
+        response.headers.add("Accept-Patch", Self.fragment)
+        for link in session.iceServers.flatMap(\.links) { response.headers.add("Link", link) }
+        return response
+    }
+
+    private func inspect(_ call: Call) throws -> HTTPResponse {
+        _ = try session(call)
+        return HTTPResponse(status: 204)
+    }
+
+    private func patch(_ call: Call) throws -> HTTPResponse {
+        let id = try session(call)
+        try require(Self.fragment, in: call, advertisedAs: "Accept-Patch")
+        let restart = try host.update { meetings, now in
+            try meetings.patch(
+                session: id, fragment: call.request.text, ifMatch: call.request.headers["If-Match"], now: now)
+        }
+        guard let restart else { return HTTPResponse(status: 204) }
+        var response = HTTPResponse(type: Self.fragment, text: restart.fragment)
+        response.headers.add("ETag", restart.entityTag)
+        return response
+    }
+
+    private func delete(_ call: Call) throws -> HTTPResponse {
+        let id = try session(call)
+        try host.update { meetings, now in try meetings.delete(session: id, now: now) }
+        return HTTPResponse(status: 200)
+    }
+
+    private func session(_ call: Call) throws(HTTPError) -> String {
+        guard let id = call.parameters["id"], host.meetings.hasSession(id) else {
+            throw HTTPError(404, "session_not_found", "This connection has ended, or never existed")
+        }
+        return id
+    }
+
+    private func require(_ type: String, in call: Call, advertisedAs header: String) throws(HTTPError) {
+        guard call.request.mediaType != type else { return }
+        let message = "Content-Type must be \(type), and is \(call.request.mediaType ?? "missing")"
+        throw HTTPError(415, "unsupported_media_type", message, headers: [header: type])
+    }
+}
+
+extension ICEServer {
+    /// One `Link` header for each URL.
+    fileprivate var links: [String] {
+        func parameter(_ name: String, _ value: String?) -> String {
+            guard let value else { return "" }
+            return "; \(name)=\"\(String(value.flatMap { $0 == "\"" || $0 == "\\" ? ["\\", $0] : [$0] }))\""
+        }
+        let parameters =
+            parameter("rel", "ice-server") + parameter("username", username)
+            + parameter("credential", credential)
+        return urls.map { "<\($0)>\(parameters)" }
+    }
+}

@@ -1,0 +1,33 @@
+import CWeb
+import MartletAccess
+import MartletCrypto
+import MartletHTTP
+
+/// The meeting page and `martlet.js`, which are built into the program and need no token.
+enum WebAssets {
+    /// The page runs only its own scripts, so a name or a message that reached it as markup could do nothing.
+    private static let policy =
+        "default-src 'self'; connect-src 'self' ws: wss:; img-src 'self' data: blob:; media-src 'self' blob:; "
+        + "worker-src 'self' blob:; base-uri 'none'"
+
+    static var routes: [Route] {
+        (0..<martlet_web_asset_count()).map { index in
+            let asset = martlet_web_asset(index)
+            let body = Array(UnsafeBufferPointer(start: asset.bytes, count: asset.size))
+            let tag = "\"\(Base64URL.encode(Digest.sha1(body)))\""
+            // A browser asks each time, so that after an upgrade its client matches the server.
+            let headers: HTTPHeaders = [
+                "Content-Type": String(cString: asset.contentType), "ETag": tag, "Cache-Control": "no-cache",
+                "Content-Security-Policy": policy,
+            ]
+            return Route("GET", String(cString: asset.path)) { call in
+                // A proxy that compresses makes the tag a weak one.
+                let isCurrent = call.request.headers.list("If-None-Match").contains {
+                    $0 == tag || $0 == "W/\(tag)"
+                }
+                return HTTPResponse(
+                    status: isCurrent ? 304 : 200, headers: headers, body: isCurrent ? [] : body)
+            }
+        }
+    }
+}
