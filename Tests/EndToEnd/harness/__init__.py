@@ -2,6 +2,7 @@
 
 from .attendee import Attendee
 from .browsers import Browser, Chromium, Firefox, Page
+from .meeting_page import MeetingPage
 from .network import HERE, Host, Link, Network
 from .server import Response, Server, martlet_binary
 from .signaling import Refusal, SignalingClient
@@ -15,6 +16,7 @@ __all__ = [
     "Firefox",
     "Host",
     "Link",
+    "MeetingPage",
     "Network",
     "Page",
     "Refusal",
