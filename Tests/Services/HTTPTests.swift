@@ -135,6 +135,8 @@ import Testing
         testbed.queue.async { socket.send(large) }
         #expect(await messages.first()?.utf8.elementsEqual(large.utf8) == true)
 
+        #expect(try await testbed.exchange(text: "GET / HTTP/1.1\r\n\r\n").hasSuffix("needs https://, not http://\n"))
+
         let otherKey = try directory.write(SelfSignedCertificate(hosts: ["a"]).key, to: "other.pem")
         #expect(throws: NetworkError.self) {
             try TLSContext.server(certificateFile: certificate, keyFile: otherKey)

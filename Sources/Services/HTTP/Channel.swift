@@ -71,6 +71,12 @@ final class Channel: @unchecked Sendable {
         scheduleFlush()
     }
 
+    /// As `finish`, but does not wait for the peer to close. A browser leaves an idle connection unwatched.
+    func finishIdle() {
+        finish()
+        endInput()
+    }
+
     func close(_ error: NetworkError? = nil) {
         guard !isClosed else { return }
         isClosed = true

@@ -51,7 +51,7 @@ package final class HTTPServer {
         source.activate()
     }
 
-    /// Takes no more connections, lets the open ones send what is waiting, and calls `done` when all are closed.
+    /// Takes no more connections, answers the requests in hand, and calls `done` when all are closed.
     package func stop(then done: @escaping () -> Void = {}) {
         retry.clear()
         source?.cancel()
@@ -59,7 +59,9 @@ package final class HTTPServer {
         shutdown(listener.number, Int32(SHUT_RDWR))
         guard !channels.isEmpty else { return done() }
         onStopped = done
-        for channel in channels.values { channel.finish() }
+        for channel in channels.values {
+            if let connection = channel.reader as? ServerConnection { connection.stop() } else { channel.finish() }
+        }
     }
 
     private func acceptWaiting() {

@@ -31,6 +31,7 @@ final class ServerConnection: ChannelReader {
     }
 
     func received(_ bytes: Bytes) {
+        guard !hasInputEnded else { return }
         guard unparsed.count <= server.limits.messageSize else { return channel.close() }
         unparsed += bytes
         parse()
@@ -42,6 +43,19 @@ final class ServerConnection: ChannelReader {
     }
 
     func closed(_ error: NetworkError?) { phase = .done }
+
+    /// Takes no further request, but answers one that is in hand.
+    func stop() {
+        switch phase {
+        case .idle, .reading:
+            phase = .done
+            channel.finishIdle()
+        case .answering:
+            (unparsed, hasInputEnded) = ([], true)
+        case .done:
+            break
+        }
+    }
 
     private func parse() {
         // A handler that replies at once comes back here, and a long pipeline must not deepen the stack.

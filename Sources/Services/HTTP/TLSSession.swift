@@ -38,6 +38,7 @@ final class TLSSession {
         }
         if failure == SSL_ERROR_ZERO_RETURN { isClosedByPeer = true }
         if failure == SSL_ERROR_WANT_READ || isClosedByPeer { return plaintext }
+        if ERR_GET_REASON(ERR_peek_error()) == SSL_R_HTTP_REQUEST { refusePlainHTTP() }
         let verdict = SSL_get_verify_result(native)
         guard verdict != X509_V_OK else { throw .openSSL("TLS failed") }
         let cause = String(cString: X509_verify_cert_error_string(verdict))
@@ -55,6 +56,12 @@ final class TLSSession {
         wire += [UInt8](unsafeUninitializedCapacity: count) { buffer, filled in
             filled = count > 0 ? max(Int(BIO_read(outgoing, buffer.baseAddress, Int32(count))), 0) : 0
         }
+    }
+
+    /// Someone who types an address and a port into a browser gets plain HTTP, and would see only a reset.
+    private func refusePlainHTTP() {
+        let text = "HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\nThis port needs https://, not http://\n"
+        BIO_write(outgoing, text, Int32(text.utf8.count))
     }
 
     private func expect(host: String) -> Bool {

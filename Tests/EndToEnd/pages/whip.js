@@ -20,7 +20,6 @@ class Session {
     await this.connection.setRemoteDescription({ type: "answer", sdp: await reply.text() });
   }
 
-  /** Resolves to the server's new ufrag. */
   async restartIce() {
     const answer = this.connection.remoteDescription?.sdp ?? "";
     await this.connection.setLocalDescription(await this.connection.createOffer({ iceRestart: true }));
@@ -60,24 +59,20 @@ class Session {
 }
 
 /**
- * Sends a tone and `name`'s pattern, and leaves `session` in the page.
+ * Sends the fake microphone and `name`'s pattern, and leaves `session` in the page.
  * @param {{url: string, token: string, name: string, height: number, rids: string[]}} options
  */
 export async function publish({ url, token, name, height, rids }) {
   const session = new Session();
-  const context = new AudioContext();
-  const tone = new OscillatorNode(context, { frequency: 440 });
-  const { stream } = /** @type {MediaStreamAudioDestinationNode} */ (
-    tone.connect(new MediaStreamAudioDestinationNode(context))
-  );
-  tone.start();
+  const audio = { autoGainControl: false, echoCancellation: false, noiseSuppression: false };
+  const stream = await navigator.mediaDevices.getUserMedia({ audio });
   const sendEncodings = rids.map((rid, index) => ({ rid, scaleResolutionDownBy: 2 ** (rids.length - 1 - index) }));
   const direction = "sendonly";
   session.connection.addTransceiver(stream.getAudioTracks()[0], { direction, streams: [stream] });
   const picture = Object.assign(patternTrack(name, height, 15), { contentHint: "motion" });
   const { sender } = session.connection.addTransceiver(picture, { direction, streams: [stream], sendEncodings });
   await sender.setParameters({ ...sender.getParameters(), degradationPreference: "maintain-resolution" });
-  Object.assign(window, { session, tone });
+  Object.assign(window, { session });
   await session.open(url, token);
 }
 
