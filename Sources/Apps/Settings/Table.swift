@@ -5,12 +5,14 @@ import MartletSystem
 
 /// The commands of `martlet`, and the settings of each. Flags, variables, file keys and help come from here.
 package enum Command: String, CaseIterable, Sendable {
-    case serve, token
+    case serve, token, bot
 
     package var summary: String {
         switch self {
         case .serve: "Runs the server"
         case .token: "Prints a token; by default an operator's, which can also join any room"
+        case .bot:
+            "Sends a tone and a pattern to a room, and exits 1 if what it gets is faulty"
         }
     }
 
@@ -18,13 +20,19 @@ package enum Command: String, CaseIterable, Sendable {
         switch self {
         case .serve:
             list(
-                .listen, .tlsCert, .tlsKey, .share, .publicURL, .trustedProxy, .printLink, .media, .announce,
+                .listen, .tlsCert, .tlsKey, .share, .publicURL, .trustedProxy, .printLink, .demo, .media,
+                .announce,
                 .turnURL, .turnSecret, .workers, .roomSplit, .maxParticipants, .seats, .loudestAudio, .data,
                 .apiKey, .apiSecret, .config)
         case .token:
             list(
                 .room, .participant, .permissions, .roles, .maxQuality, .ttl, .data, .apiKey, .apiSecret,
                 .config)
+        case .bot:
+            list(
+                .url, .token, .room, .count, .duration, .json, .verbose, .snapshot, .name, .size, .fps,
+                .quality,
+                .loop, .takeTurns, .patternOf, .caFile, .config)
         }
     }
 

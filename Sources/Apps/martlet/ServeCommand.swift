@@ -51,7 +51,7 @@ struct ServeCommand {
 
     func run() async throws {
         let signals = Signals([SIGTERM, SIGINT, SIGHUP])
-        Self.prepareProcess()
+        prepareForManySockets()
         try data.create()
         if givenKey == nil { try data.generateKeyIfMissing() }
         let key = try givenKey ?? data.savedKey()
@@ -63,11 +63,17 @@ struct ServeCommand {
         var banner = Banner(url: url, address: server.address, sites: server.sites)
         banner.isSelfSigned = settings[.share] && givenTLS == nil
         banner.keyDirectory = givenKey == nil ? data.path : nil
-        if settings[.printLink] || isatty(STDOUT_FILENO) == 1 {
+        if settings[.printLink] || settings[.demo] || isatty(STDOUT_FILENO) == 1 {
             let room = try await rooms.create(customID: nil, now: .now).identity.id
             let claims = Claims(permissions: [.allowJoin], expiresAt: .now + Self.linkLifetime)
             let token = key.sign(claims, now: .now)
             banner.link = meetingLink(baseURL: settings[.publicURL] ?? url, room: room, token: token)
+            if settings[.demo] {
+                // A certificate that was given names the public host, and not this machine's address.
+                try startDemo(
+                    url: givenTLS == nil ? url : settings[.publicURL] ?? url, token: token, room: room,
+                    caFile: banner.isSelfSigned ? data.shareFiles.certificate : nil)
+            }
         }
         Terminal.write(banner.text)
 
@@ -139,16 +145,5 @@ struct ServeCommand {
                 "--api-secret is under 32 bytes, so anyone who holds a token could try to guess it")
         }
         return warnings
-    }
-
-    private static func prepareProcess() {
-        // A log that goes to a closed pipe must not end the meetings.
-        signal(SIGPIPE, SIG_IGN)
-        // Each participant takes a socket, and the usual soft limit is 1,024.
-        var limit = rlimit()
-        let files = __rlimit_resource_t(RLIMIT_NOFILE.rawValue)
-        guard getrlimit(files, &limit) == 0 else { return }
-        limit.rlim_cur = limit.rlim_max
-        setrlimit(files, &limit)
     }
 }

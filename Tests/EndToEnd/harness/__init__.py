@@ -1,6 +1,7 @@
 """Runs the real server and real clients, on a network of their own."""
 
 from .attendee import Attendee
+from .bots import Bots
 from .browsers import Browser, Chromium, Firefox, Page
 from .meeting_page import MeetingPage
 from .network import HERE, Host, Link, Network
@@ -11,6 +12,7 @@ from .waiting import wait_until
 __all__ = [
     "HERE",
     "Attendee",
+    "Bots",
     "Browser",
     "Chromium",
     "Firefox",

@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from .bots import Bots
 from .browsers import Browser, Chromium, Firefox
 from .network import Network, isolate
 from .server import Server
@@ -53,6 +54,13 @@ def room(server: Server) -> str:
 def signaling() -> Iterator[Callable[[Server], SignalingClient]]:
     with contextlib.ExitStack() as cleanup:
         yield lambda server: cleanup.enter_context(contextlib.closing(SignalingClient(server)))
+
+
+@pytest.fixture
+def start_bots(tmp_path: Path, start_server: Callable[..., Server]) -> Iterator[Callable[..., Bots]]:
+    """Takes `Bots`'s arguments, as in `start_bots(server, room, "bot", "--count", 3)`."""
+    with contextlib.ExitStack() as cleanup:
+        yield lambda *flags, **options: cleanup.enter_context(contextlib.closing(Bots(tmp_path, *flags, **options)))
 
 
 @pytest.fixture
