@@ -1,6 +1,7 @@
 """A pytest plugin. Loading it moves the whole run into a network namespace."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ def start_server(tmp_path: Path, network: Network) -> Iterator[Callable[..., Ser
         def start(*flags: object, **options: Any) -> Server:
             server = Server(tmp_path / f"server{len(servers)}", *flags, **options)
             servers.append(server)
-            cleanup.callback(lambda: print(server.log))
+            cleanup.callback(lambda: print(server.log, file=sys.stderr))
             cleanup.callback(server.stop)
             return server
 
