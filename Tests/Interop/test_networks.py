@@ -91,6 +91,18 @@ def test_over_ipv6(office, start_server, meet):
     assert {remote["address"] for _, remote in meet(server)} == {office.near_address6}
 
 
+def test_firefox_as_it_comes_reaches_a_server_on_its_own_machine(office, start_server, launch):
+    as_it_comes = {
+        "media.peerconnection.ice.loopback": False,
+        "media.peerconnection.ice.obfuscate_host_addresses": True,
+    }
+    firefox = launch(Firefox, office.far, preferences=as_it_comes)
+    server = start_server(host=office.far, media="::")
+    room = server.create_room()
+    Attendee(firefox, server, room, "ann", pattern=108)
+    Attendee(firefox, server, room, "bob").sees("ann", 108)
+
+
 @pytest.fixture
 def coturn(office, running, tmp_path):
     """With the manual's settings, in which only addresses, files and the secret are changed."""

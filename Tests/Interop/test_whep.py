@@ -60,3 +60,11 @@ def test_both_ends_restart_ice_by_patch(server, room, chromium):
         tab.page.evaluate("session.restartIce()")
         tab.page.wait_for(f"{chosen} !== '{old}'")
         assert plays(player, 180)["faults"] == []
+
+
+def test_media_leaves_from_the_announced_address(start_server, running):
+    # Left to itself the kernel would answer from 127.0.0.1, which FFmpeg's connected socket would not take.
+    server = start_server("--announce", "127.0.0.2", media="0.0.0.0")
+    room = server.create_room()
+    running(ffmpeg(*publisher_of(server, room, "cam")))
+    plays(running(aiortc(*viewer_of(server, room, "cam"), mode="play")), 180)

@@ -135,7 +135,9 @@ import Testing
         testbed.queue.async { socket.send(large) }
         #expect(await messages.first()?.utf8.elementsEqual(large.utf8) == true)
 
-        #expect(try await testbed.exchange(text: "GET / HTTP/1.1\r\n\r\n").hasSuffix("needs https://, not http://\n"))
+        #expect(
+            try await testbed.exchange(text: "GET / HTTP/1.1\r\n\r\n").hasSuffix(
+                "needs https://, not http://\n"))
 
         let otherKey = try directory.write(SelfSignedCertificate(hosts: ["a"]).key, to: "other.pem")
         #expect(throws: NetworkError.self) {

@@ -60,7 +60,11 @@ package final class HTTPServer {
         guard !channels.isEmpty else { return done() }
         onStopped = done
         for channel in channels.values {
-            if let connection = channel.reader as? ServerConnection { connection.stop() } else { channel.finish() }
+            if let connection = channel.reader as? ServerConnection {
+                connection.stop()
+            } else {
+                channel.finish()
+            }
         }
     }
 

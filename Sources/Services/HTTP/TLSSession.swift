@@ -60,7 +60,8 @@ final class TLSSession {
 
     /// Someone who types an address and a port into a browser gets plain HTTP, and would see only a reset.
     private func refusePlainHTTP() {
-        let text = "HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\nThis port needs https://, not http://\n"
+        let text =
+            "HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\nThis port needs https://, not http://\n"
         BIO_write(outgoing, text, Int32(text.utf8.count))
     }
 
