@@ -16,6 +16,7 @@ from unittest.mock import patch
 from aioice import stun
 from aiortc import RTCBundlePolicy, RTCConfiguration, RTCPeerConnection, RTCSessionDescription
 from aiortc.contrib.media import MediaPlayer
+from av import AudioFrame, VideoFrame
 
 from whip_http import delete, post_offer
 
@@ -27,13 +28,13 @@ async def report_played(connection: RTCPeerConnection) -> None:
     audio, video = (receiver.track for receiver in connection.getReceivers())
 
     async def listen() -> None:
-        while frame := await audio.recv():
+        while isinstance(frame := await audio.recv(), AudioFrame):
             samples = array.array("h", bytes(frame.planes[0]))[: frame.samples : 16]
             power = sum((sample / 32768) ** 2 for sample in samples) / len(samples)
             played["energy"] += power * frame.samples / frame.sample_rate
 
     async def watch() -> None:
-        while frame := await video.recv():
+        while isinstance(frame := await video.recv(), VideoFrame):
             played.update(frames=played["frames"] + 1, height=frame.height)
             print(json.dumps(played), flush=True)
 
