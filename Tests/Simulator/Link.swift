@@ -65,7 +65,8 @@ package final class Link {
         case delay(Interval)
     }
 
-    private static let headerSize = 28
+    /// IPv4 and UDP.
+    package static let headerSize = 28
     /// Signatures differ in length by chance, which would make each run's timing its own.
     private static let handshakeDatagramSize = 600
 

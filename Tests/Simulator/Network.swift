@@ -7,7 +7,7 @@ package final class Host {
     package let uplink: Link
     package let downlink: Link
     package fileprivate(set) var address: IPAddress
-    fileprivate var sockets: [PeerSocket] = []
+    fileprivate(set) var sockets: [PeerSocket] = []
 
     fileprivate init(address: IPAddress, uplink: Link, downlink: Link) {
         self.address = address

@@ -4,6 +4,7 @@ import MartletForwarding
 import MartletMessages
 import MartletPeer
 import MartletRTP
+import MartletSystem
 
 /// A server and its clients on a virtual clock. Only the sockets, the threads and the codecs are not real.
 /// The same seed gives the same run.
@@ -56,6 +57,16 @@ package final class Simulation {
         clients.append(client)
         server.connect(client, options: options)
         return client
+    }
+
+    /// What the server thinks that the client's downlink carries.
+    package func estimate(for client: SimulatedClient) -> DataRate? {
+        let paths = client.host.sockets.indices.map {
+            Path(
+                remote: SocketAddress(ip: client.host.address, port: UInt16($0)), local: Network.serverAddress
+            )
+        }
+        return relays.flatMap { paths.compactMap($0.estimate) }.first
     }
 
     // MARK: Time

@@ -43,6 +43,9 @@ package final class Relay {
     /// Whether a connection has proved that path.
     package func knows(_ path: Path) -> Bool { byPath[path] != nil }
 
+    /// What the link of the subscriber at the end of `path` is thought to carry.
+    package func estimate(on path: Path) -> DataRate? { byPath[path]?.downlink?.estimator?.estimate }
+
     // MARK: Datagrams and time
 
     /// `waited` is how long the datagram lay in the kernel, which is no part of the network's delay.

@@ -25,7 +25,7 @@ final class Downlink: Timed {
 
     private let context: RelayContext
     /// Made when the connection opens, since its first guess ages.
-    private var estimator: BandwidthEstimator?
+    private(set) var estimator: BandwidthEstimator?
     private let allocator = Allocator()
     private var audioRate = DataRate.zero
     private var roundTrip = Interval.milliseconds(50)

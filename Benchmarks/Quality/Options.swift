@@ -1,0 +1,52 @@
+struct Options {
+    struct Mistake: Error, CustomStringConvertible {
+        let description: String
+    }
+
+    static let usage = """
+        Usage: martlet-quality [options]
+
+        Runs the cases of docs/quality.md in the simulator, and exits 1 if one fails for any seed.
+
+          --rows 1,2,5     which cases (default: all)
+          --seeds N        how many runs of each (default: 100)
+          --first-seed N   where the seeds start (default: 1)
+          --each           also print every run's figures
+          --plot FILE      draw one run as an SVG instead
+        """
+
+    private(set) var rows = Array(1...Row.all.count)
+    private(set) var seedCount = 100
+    private(set) var firstSeed = 1
+    private(set) var printsEachRun = false
+    private(set) var plotFile: String?
+    private(set) var wantsHelp = false
+
+    init(_ arguments: some Sequence<String>) throws(Mistake) {
+        var rest = Array(arguments)[...]
+        while let flag = rest.popFirst() {
+            func value() throws(Mistake) -> String {
+                guard let text = rest.popFirst() else { throw Mistake(description: "\(flag) needs a value") }
+                return text
+            }
+            func number(_ text: some StringProtocol, in range: ClosedRange<Int>) throws(Mistake) -> Int {
+                if let number = Int(text), range.contains(number) { return number }
+                throw Mistake(
+                    description: "\(flag) takes \(range.lowerBound) to \(range.upperBound), not \"\(text)\"")
+            }
+            switch flag {
+            case "--rows":
+                rows = []
+                for text in try value().split(separator: ",", omittingEmptySubsequences: false) {
+                    rows.append(try number(text, in: 1...Row.all.count))
+                }
+            case "--seeds": seedCount = try number(value(), in: 1...1_000_000)
+            case "--first-seed": firstSeed = try number(value(), in: 0...1_000_000_000)
+            case "--each": printsEachRun = true
+            case "--plot": plotFile = try value()
+            case "--help", "-h": wantsHelp = true
+            default: throw Mistake(description: "Unknown option \(flag)")
+            }
+        }
+    }
+}
