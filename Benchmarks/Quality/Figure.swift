@@ -63,7 +63,9 @@ struct Figure: Sendable {
 
 /// A case that must hold for every seed.
 struct Row: Sendable {
-    static let all = [linkFalls, linkRecovers, steadyLink, randomLoss, joining, largeRoom]
+    static func all(wholeCrowd: Bool = false) -> [Row] {
+        [linkFalls, linkRecovers, steadyLink, randomLoss, joining, largeRoom(allSubscribe: wholeCrowd)]
+    }
 
     let title: String
     let run: @Sendable (_ seed: UInt64) throws -> [Figure]

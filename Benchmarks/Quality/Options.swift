@@ -11,14 +11,16 @@ struct Options {
           --rows 1,2,5     which cases (default: all)
           --seeds N        how many runs of each (default: 100)
           --first-seed N   where the seeds start (default: 1)
+          --whole-crowd    in case 6, let all 500 subscribe, and not a sample of them
           --each           also print every run's figures
           --plot FILE      draw one run as an SVG instead
         """
 
-    private(set) var rows = Array(1...Row.all.count)
+    private(set) var rows = Array(1...Row.all().count)
     private(set) var seedCount = 100
     private(set) var firstSeed = 1
     private(set) var printsEachRun = false
+    private(set) var wantsWholeCrowd = false
     private(set) var plotFile: String?
     private(set) var wantsHelp = false
 
@@ -38,10 +40,11 @@ struct Options {
             case "--rows":
                 rows = []
                 for text in try value().split(separator: ",", omittingEmptySubsequences: false) {
-                    rows.append(try number(text, in: 1...Row.all.count))
+                    rows.append(try number(text, in: 1...Row.all().count))
                 }
             case "--seeds": seedCount = try number(value(), in: 1...1_000_000)
             case "--first-seed": firstSeed = try number(value(), in: 0...1_000_000_000)
+            case "--whole-crowd": wantsWholeCrowd = true
             case "--each": printsEachRun = true
             case "--plot": plotFile = try value()
             case "--help", "-h": wantsHelp = true

@@ -27,7 +27,7 @@ import Synchronization
 
     /// Prints the row's figures, and returns whether all of them held in every run.
     private static func check(row number: Int, _ options: Options) throws -> Bool {
-        let row = Row.all[number - 1]
+        let row = Row.all(wholeCrowd: options.wantsWholeCrowd)[number - 1]
         let seeds = options.firstSeed..<options.firstSeed + options.seedCount
         print("\(number). \(row.title) (seeds \(seeds.lowerBound) to \(seeds.upperBound - 1))")
         let runs = try run(row, seeds: seeds)

@@ -13,6 +13,8 @@ package final class BandwidthEstimator {
     private static let capacities = DataRate.kilobits(40)...DataRate.kilobits(400_000)
     /// The rest is for key frames, resends and RTCP.
     private static let usableShare = 0.9
+    /// That rest also drains a queue of this length, such as a probe leaves, within a second.
+    private static let harmlessBacklog = Interval.milliseconds(80)
     /// Probing stops this far above what is wanted, since an encoder's rate swings.
     private static let margin = 1.5
     /// Peers send feedback every 50 to 250 ms.
@@ -58,7 +60,9 @@ package final class BandwidthEstimator {
     }
 
     /// What audio and video together may use. It leaves room for a backlog to drain within about a second.
-    package var estimate: DataRate { capacity * (Self.usableShare - min(backlog.seconds, 0.25)) }
+    package var estimate: DataRate {
+        capacity * (Self.usableShare - min(max(backlog - Self.harmlessBacklog, .zero).seconds, 0.25))
+    }
 
     /// How fast a burst may leave. Near the link's limit, a key frame waits here, where audio can pass it.
     package var pacingRate: DataRate {

@@ -62,7 +62,9 @@ struct Probe {
     }
 
     mutating func packetReported(_ packet: SendHistory.Packet, _ delivery: Delivery?) {
-        guard packet.serial >= firstSerial, packet.sentAt < end else { return }
+        guard packet.serial >= firstSerial else { return }
+        // Feedback that was lost on its way is never repeated.
+        guard packet.sentAt < end else { return unreported = 0 }
         unreported -= 1
         let index = (packet.sentAt - start).microseconds / Self.slice.microseconds
         if index > lastSliceIndex {

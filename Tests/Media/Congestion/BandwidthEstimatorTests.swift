@@ -137,6 +137,19 @@ import Testing
         #expect(estimator.nextProbe > now)
     }
 
+    @Test func aProbeIsJudgedAtOnceThoughSomeOfItsFeedbackWasLost() {
+        let estimator = BandwidthEstimator(now: .zero)
+        let before = estimator.estimate
+        estimator.update(wanted: .kilobits(5000), canProbe: true, now: .zero)
+        for step in 0..<50 {
+            let now = Instant.zero + .milliseconds(5 * step)
+            let number = estimator.packetSent(bytes: 1250, isProbe: true, now: now)
+            if !(20..<30).contains(step) { estimator.packetReported(number: number, arrival: now) }
+            estimator.feedbackEnded(now: now)
+        }
+        #expect(estimator.estimate == before * 2)
+    }
+
     @Test func sendsLessWhenFeedbackStops() {
         var call = settled()
         call.link.loss = 1

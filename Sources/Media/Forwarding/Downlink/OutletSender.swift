@@ -8,8 +8,8 @@ final class OutletSender {
     private static let repairHorizon = Interval.seconds(2)
     /// Numbers given out beyond the last one sent. Past 32,767, SRTP would lose count for good.
     private static let greatestLead = 4096
-    /// RTP with extensions, and the SRTP tag.
-    private static let overhead = 44
+    /// The same as in a layer's measured rate, so that it and the estimate can be compared.
+    private static let overhead = LayerMeter.overhead
 
     let cname: WireText
     private(set) var packetCount: UInt32 = 0
@@ -46,7 +46,7 @@ final class OutletSender {
 
     var ssrc: UInt32 { writer.ssrc }
     var format: PayloadFormat { writer.format }
-    var canProbe: Bool { isVideo && writer.hasRTX && writer.stamp == .transportSequence }
+    var canProbe: Bool { isVideo && writer.hasRTX && writer.stamp != .none }
 
     /// Call it only after `abandon`: a resend must not differ from the first copy.
     func setFormat(_ format: PayloadFormat) { writer.format = format }

@@ -6,8 +6,9 @@ struct LayerMeter {
     /// A layer has stopped once it was silent for this many ticks in which another spoke. Counting those,
     /// and not time, keeps the layers of a still screen alive.
     private static let patience: UInt8 = 12
+    private static let stopping: UInt8 = 2
     /// RTP, extensions, the SRTP tag, UDP and IP.
-    private static let overhead = 70
+    static let overhead = 70
     /// What stands for a rate until one is measured: browsers spend about 2 bit/s on a pixel.
     private static let bitsPerPixel = 2
     private static let rateWithoutSize = 300_000
@@ -50,7 +51,8 @@ struct LayerMeter {
     mutating func measure(now: Instant) {
         for spatial in 0..<LayerSet.layerLimit where isLive(spatial: spatial) {
             let elapsed = now - windowStart[spatial]
-            guard elapsed >= .milliseconds(400) else { continue }
+            // A layer that is stopping must keep its true rate, by which it is judged when it comes back.
+            guard elapsed >= .milliseconds(400), silence[spatial] <= Self.stopping else { continue }
             for index in spatial * 4..<spatial * 4 + 4 {
                 let rate = max(1000, DataRate(bytes: Int(bytes[index]), over: elapsed).bitsPerSecond)
                 rates[index] = Int32(clamping: rates[index] == 0 ? rate : (2 * Int(rates[index]) + rate) / 3)
