@@ -115,7 +115,7 @@ package final class Relay {
             if let first = setRoute(route, of: downlink.outlets[index], now: now), let route {
                 context.report(.routed(id, outlet: index, route.source, fromTimestamp: first))
             }
-            downlink.routesChanged()
+            downlink.routesChanged(now: now)
         }
     }
 

@@ -48,7 +48,7 @@ final class Downlink: Timed {
     func open(now: Instant) {
         let estimator = BandwidthEstimator(now: now)
         (self.estimator, pacer.rate, tickedAt) = (estimator, estimator.pacingRate, now)
-        routesChanged()
+        routesChanged(now: now)
     }
 
     /// Its routes must have been emptied.
@@ -71,7 +71,8 @@ final class Downlink: Timed {
     }
 
     /// Allocates at the end of the turn, so that routes set together are weighed together.
-    func routesChanged() {
+    func routesChanged(now: Instant) {
+        context.timers.wake(self, by: now.nextTick(after: Self.tickInterval))
         needsAllocation = true
         markBusy()
     }
@@ -88,10 +89,7 @@ final class Downlink: Timed {
     func finishTurn(now: Instant) {
         isBusy = false
         guard let estimator else { return }
-        if needsAllocation {
-            allocate(now: now)
-            context.timers.wake(self, by: now.nextTick(after: Self.tickInterval))
-        }
+        if needsAllocation { allocate(now: now) }
         while let entry = pacer.next(now: now) { outlets[Int(entry.outlet)].sender.send(entry, now: now) }
         if estimator.nextProbe <= now { probe(for: estimator, now: now) }
         context.timers.wake(self, by: max(min(pacer.nextSend, estimator.nextProbe), now + .milliseconds(1)))
