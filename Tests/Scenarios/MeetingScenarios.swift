@@ -43,6 +43,40 @@ struct MeetingScenarios {
         #expect(simulation.dropCount([.disabled]) > 100 && bob.damagedFrameCount == 0)
     }
 
+    @Test func aScreenShareComesAndGoesAndComesAgainBesideAnUnbrokenCamera() throws {
+        let simulation = try Simulation(seed: 1)
+        let ann = try simulation.addPublisher()
+        let bob = try simulation.join("bob")
+        let screen = Camera(layers: [.init(rid: "", height: 1080, rate: .kilobits(50))], framesPerSecond: 5)
+        simulation.run(for: .seconds(2))
+        let start = simulation.now
+        for isSharing in [true, false, true] {
+            ann.republish(.share, from: isSharing ? screen : nil)
+            simulation.run(for: .seconds(2))
+            #expect(
+                bob.frames(of: .share, from: ann).since(simulation.now - .seconds(1)).count
+                    == (isSharing ? 5 : 0))
+        }
+        #expect(bob.video(from: ann).since(start).longestFreeze < .milliseconds(150))
+        #expect(bob.damagedFrameCount == 0 && ann.failures + bob.failures == [])
+    }
+
+    @Test func aCameraPublishedAgainWithOtherLayersIsSeenAgain() throws {
+        let simulation = try Simulation(seed: 1)
+        let ann = try simulation.addPublisher()
+        let bob = try simulation.join("bob")
+        simulation.run(for: .seconds(2))
+        for count in [1, 2, 3] {
+            ann.republish(
+                .video, from: Camera(layers: Camera.thrifty.layers.suffix(count), framesPerSecond: 15))
+            simulation.run(for: .milliseconds(200))
+            #expect(
+                simulation.run(until: bob, sees: ann, layer: count - 1, within: .seconds(2)),
+                "\(count) layers")
+        }
+        #expect(bob.damagedFrameCount == 0 && bob.video(from: ann).timestampsAlwaysAdvance)
+    }
+
     @Test func whoeverLeavesLeavesNothingOnAnyWorker() throws {
         let simulation = try Simulation(seed: 1, workers: 2)
         let clients = try (0..<2).map { index in
@@ -81,9 +115,12 @@ struct MeetingScenarios {
             #expect(
                 viewer.audio(from: publisher).last.map { simulation.now - $0.at < .milliseconds(100) } == true
             )
+            let latest = [viewer.audio(from: publisher), viewer.video(from: publisher)].compactMap(\.last)
+            #expect(try #require(latest.syncSpread) < .milliseconds(20))
         }
         #expect(viewer.damagedFrameCount == 0 && simulation.clients.flatMap(\.failures) == [])
         for kind in [StreamKind.audio, .video] {
+            #expect(publishers.flatMap { viewer.misattributedFrames(of: kind, from: $0) } == [])
             #expect(publishers.allSatisfy { viewer.frames(of: kind, from: $0).timestampsAlwaysAdvance })
         }
     }

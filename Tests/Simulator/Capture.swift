@@ -15,6 +15,7 @@ final class Capture {
     private let clock: VirtualClock
     private var random: SeededRandom
     private var isRunning = false
+    private var ticking: Set<StreamKind> = []
 
     init(
         publisher: Int, options: ClientOptions, sender: SendingPeer, socket: PeerSocket, clock: VirtualClock,
@@ -31,12 +32,15 @@ final class Capture {
             sender.setTrack(.audio)
             clock.after(randomPhase()) { self.tickMicrophone() }
         }
-        for kind in StreamKind.allCases {
-            guard let layers = cameras[kind]?.layers else { continue }
-            sender.setTrack(kind, rids: layers.count > 1 ? layers.map(\.rid) : [])
-            encoders[kind] = layers.map { _ in VideoEncoder() }
-            clock.after(randomPhase()) { self.tickCamera(kind) }
-        }
+        for kind in StreamKind.allCases where kind.isVideo { replace(kind, with: cameras[kind]) }
+    }
+
+    func replace(_ kind: StreamKind, with camera: Camera?) {
+        (cameras[kind], wantedRids[kind]) = (camera, nil)
+        guard let layers = camera?.layers else { return sender.removeTrack(kind) }
+        sender.setTrack(kind, rids: layers.count > 1 ? layers.map(\.rid) : [])
+        encoders[kind] = layers.map { _ in VideoEncoder() }
+        if ticking.insert(kind).inserted { clock.after(randomPhase()) { self.tickCamera(kind) } }
     }
 
     func stop() { isRunning = false }
@@ -61,7 +65,10 @@ final class Capture {
     }
 
     private func tickCamera(_ kind: StreamKind) {
-        guard isRunning, let camera = cameras[kind] else { return }
+        guard isRunning, let camera = cameras[kind] else {
+            ticking.remove(kind)
+            return
+        }
         clock.after(.seconds(1) / camera.framesPerSecond) { self.tickCamera(kind) }
         guard sender.transport.state == .connected, var layers = encoders.removeValue(forKey: kind) else {
             return

@@ -27,12 +27,10 @@ package final class Network {
     /// By the low half of their addresses.
     private var hosts: [UInt64: Host] = [:]
     private var lastAddress: UInt32 = 0x0a00_0000
-    /// Receivers decrypt in place.
-    private let arriving = MutableBytes.allocate(byteCount: Outbox.maximumDatagramSize, alignment: 16)
+    private var parcels: [Parcel] = []
+    private var spareParcels: [Parcel] = []
 
     init(clock: VirtualClock) { self.clock = clock }
-
-    deinit { arriving.deallocate() }
 
     func addHost(uplink: Link, downlink: Link) -> Host {
         let host = Host(address: .any, uplink: uplink, downlink: downlink)
@@ -52,10 +50,7 @@ package final class Network {
     package func send(_ datagram: Bytes, from host: Host, port: UInt16, to destination: UInt16) {
         guard let arrival = host.uplink.carry(datagram, now: clock.now) else { return }
         let path = Path(remote: SocketAddress(ip: host.address, port: port), local: Self.serverAddress)
-        let copy = Array(datagram)
-        clock.at(arrival) { [self] in
-            workers[Int(destination - Self.firstMediaPort)].receive(lend(copy), on: path)
-        }
+        carry(datagram, on: path, to: .worker(Int(destination - Self.firstMediaPort)), at: arrival)
     }
 
     func send(_ datagram: Outbox.Datagram, fromWorker index: Int) {
@@ -63,12 +58,8 @@ package final class Network {
         guard let host = hosts[destination.ip.low],
             let arrival = host.downlink.carry(datagram.bytes, now: clock.now)
         else { return }
-        let copy = Array(datagram.bytes)
-        clock.at(arrival) { [self] in
-            guard host.address == destination.ip, Int(destination.port) < host.sockets.count else { return }
-            let source = SocketAddress(ip: Self.serverAddress, port: Self.firstMediaPort + UInt16(index))
-            host.sockets[Int(destination.port)].receive(lend(copy), on: Path(remote: source, local: .any))
-        }
+        let source = SocketAddress(ip: Self.serverAddress, port: Self.firstMediaPort + UInt16(index))
+        carry(datagram.bytes, on: Path(remote: source, local: .any), to: .host(destination), at: arrival)
     }
 
     /// Breaks the cycles between the network and what is on it.
@@ -77,10 +68,49 @@ package final class Network {
         (hosts, workers) = ([:], [])
     }
 
-    private func lend(_ datagram: [UInt8]) -> MutableBytes {
-        datagram.withUnsafeBytes { arriving.copyMemory(from: $0) }
-        return MutableBytes(rebasing: arriving[..<datagram.count])
+    private func carry(
+        _ datagram: Bytes, on path: Path, to destination: Parcel.Destination, at arrival: Instant
+    ) {
+        let parcel = spareParcels.popLast() ?? makeParcel()
+        parcel.storage.copyMemory(from: datagram)
+        (parcel.length, parcel.path, parcel.destination) = (datagram.count, path, destination)
+        clock.at(arrival, parcel.arrive)
     }
+
+    private func makeParcel() -> Parcel {
+        let parcel = Parcel()
+        parcel.arrive = { [unowned self, unowned parcel] in deliver(parcel) }
+        parcels.append(parcel)
+        return parcel
+    }
+
+    private func deliver(_ parcel: Parcel) {
+        defer { spareParcels.append(parcel) }
+        let datagram = MutableBytes(rebasing: parcel.storage[..<parcel.length])
+        switch parcel.destination {
+        case .worker(let index):
+            workers[index].receive(datagram, on: parcel.path)
+        case .host(let address):
+            guard let host = hosts[address.ip.low], Int(address.port) < host.sockets.count else { return }
+            host.sockets[Int(address.port)].receive(datagram, on: parcel.path)
+        }
+    }
+}
+
+/// A datagram on its way. Parcels are used again, since a run sends millions.
+private final class Parcel {
+    enum Destination {
+        case worker(Int)
+        case host(SocketAddress)
+    }
+
+    let storage = MutableBytes.allocate(byteCount: Outbox.maximumDatagramSize, alignment: 16)
+    var length = 0
+    var path = Path(remote: SocketAddress(ip: .any, port: 0), local: .any)
+    var destination = Destination.worker(0)
+    var arrive: () -> Void = {}
+
+    deinit { storage.deallocate() }
 }
 
 /// The shell around one peer connection: a port of a host, and a timer.

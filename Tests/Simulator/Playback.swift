@@ -17,6 +17,7 @@ package struct PlayedFrame: Equatable, Sendable {
     /// The capture time by the server's sender reports, less the true one; nil before the first report.
     /// Streams are in lip sync as far as they have the same error.
     package var syncError: Interval?
+    package var mid: String
     package var timestamp: RTPTimestamp
     package var pictureID: UInt16?
 }
@@ -57,7 +58,7 @@ struct Decoder {
             temporal: Int(stamp.temporal), number: Int(stamp.number), isKeyFrame: frame.isKeyFrame,
             isIntact: isIntact,
             syncError: frame.captureTime.map { $0 - serverEpoch - .microseconds(stamp.capturedAt) },
-            timestamp: frame.timestamp, pictureID: frame.pictureID)
+            mid: frame.mid, timestamp: frame.timestamp, pictureID: frame.pictureID)
     }
 }
 

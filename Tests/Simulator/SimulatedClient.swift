@@ -33,7 +33,7 @@ package final class SimulatedClient {
     /// Of its own streams.
     package private(set) var streamIDs: [StreamKind: String] = [:]
 
-    /// Rates and stops may change at any time; which devices there are, and their layers, may not.
+    /// Rates and stops may change at any time; other devices or layers take `republish`.
     package var camera: Camera? {
         get { capture.cameras[.video] }
         set { capture.cameras[.video] = newValue }
@@ -105,6 +105,12 @@ package final class SimulatedClient {
     package func request(_ request: Request) {
         lastRequestID += 1
         sendText(ClientMessage(id: lastRequestID, request).text)
+    }
+
+    /// Begins, changes or, with nil, ends a camera or a screen share, by a new offer.
+    package func republish(_ kind: StreamKind, from camera: Camera?) {
+        capture.replace(kind, with: camera)
+        publish()
     }
 
     /// Both connections, as after a change of network.

@@ -1,5 +1,7 @@
 import MartletCore
 import MartletMessages
+import MartletRTP
+import MartletSignaling
 import MartletSimulator
 
 extension Camera {
@@ -48,6 +50,20 @@ extension SimulatedClient {
 
     func set(_ kind: StreamKind, enabled: Bool) {
         request(.setStreamEnabled(streamId: streamIDs[kind]!, enabled: enabled))
+    }
+
+    /// The frames from that publisher which, going by `routesChanged`, a page would show as someone else's.
+    func misattributedFrames(of kind: StreamKind, from publisher: SimulatedClient) -> [PlayedFrame] {
+        let routes = events.flatMap {
+            if case .routesChanged(let routes, _) = $0.event { routes } else { [RouteInfo]() }
+        }
+        return frames(of: kind, from: publisher).filter { frame in
+            let route = routes.last { route in
+                route.mid == frame.mid
+                    && route.fromTimestamp.map { RTPTimestamp($0).distance(to: frame.timestamp) >= 0 } == true
+            }
+            return route?.streamId != publisher.streamIDs[kind]
+        }
     }
 
     var lostPacketCount: Int { receiver.counts.values.map(\.lost).reduce(0, +) }
