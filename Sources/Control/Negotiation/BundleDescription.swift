@@ -39,7 +39,7 @@ package struct BundleDescription: Hashable, Sendable {
     /// Nil if every line is rejected.
     package var transport: Transport?
     package var lines: [MediaLine]
-    /// The mids in the `BUNDLE` group. The first names the line whose transport the others share.
+    /// The mids in the `BUNDLE` group, in its order.
     private var group: [String]
 
     package init(origin: SessionDescription.Origin, transport: Transport?, lines: [MediaLine]) {
@@ -74,17 +74,26 @@ package struct BundleDescription: Hashable, Sendable {
         guard live.count <= 1 || unlisted.isDisjoint(with: live) else {
             throw .invalid("all its m-lines must be in one a=group:BUNDLE")
         }
-        let tag = group.first(where: live.contains) ?? live.first
-        guard let tag, let section = session.sections.first(where: { $0.attributes["mid"] == tag }) else {
-            return
-        }
+        guard let mid = transportLine?.mid,
+            let section = session.sections.first(where: { $0.attributes["mid"] == mid })
+        else { return }
         transport = try Transport(section, in: session)
+    }
+
+    /// The line whose transport the others share; nil if all are rejected.
+    package var transportLine: MediaLine? {
+        let first = bundledMids.first
+        return lines.first { !$0.isRejected && (first == nil || $0.mid == first) }
+    }
+
+    private var bundledMids: [String] {
+        group.filter(Set(lines.lazy.filter { !$0.isRejected }.map(\.mid)).contains)
     }
 
     package var text: String {
         var session = SessionDescription(origin: origin)
-        let live = lines.filter { !$0.isRejected }.map(\.mid)
-        let bundled = group.filter(live.contains)
+        let bundled = bundledMids
+        let transportMid = transportLine?.mid
         if transport?.isLite == true { session.attributes.add("ice-lite") }
         if !bundled.isEmpty { session.attributes.add("group", "BUNDLE " + bundled.joined(separator: " ")) }
         if lines.contains(where: \.extensions.allowsTwoByteForm) {
@@ -99,7 +108,7 @@ package struct BundleDescription: Hashable, Sendable {
             transport.ice.write(to: &section.attributes)
             for fingerprint in fingerprints { section.attributes.add("fingerprint", fingerprint) }
             section.attributes.add("setup", transport.setup.rawValue)
-            if line.mid == bundled.first ?? live.first { transport.candidates.write(to: &section.attributes) }
+            if line.mid == transportMid { transport.candidates.write(to: &section.attributes) }
             return section
         }
         return session.text
@@ -107,11 +116,9 @@ package struct BundleDescription: Hashable, Sendable {
 
     /// The body of the reply to an ICE restart by `PATCH` (RFC 9725 §4.3.3).
     package var iceFragment: ICEFragment {
-        let live = lines.filter { !$0.isRejected }
-        let bundled = group.filter { mid in live.contains { $0.mid == mid } }
-        return ICEFragment(
+        ICEFragment(
             ice: transport?.ice, candidates: transport?.candidates ?? [], isLite: transport?.isLite ?? false,
-            group: bundled, line: live.first { $0.mid == bundled.first } ?? live.first)
+            group: bundledMids, line: transportLine)
     }
 }
 

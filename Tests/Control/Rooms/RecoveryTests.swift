@@ -89,6 +89,15 @@ import Testing
         #expect(throws: SignalingError.self) { try ann.resume() }
     }
 
+    @Test func theQuietBetweenPingsDoesNotShortenTheWait() throws {
+        let cat = try server.join("cat", autoSubscribe: false)
+        cat.cut(silentFor: .seconds(19))
+        server.advance(.seconds(29))
+        try cat.resume()
+        cat.cut(silentFor: .seconds(30))
+        #expect(bob.events.last == .participantLeft(participantId: "cat", reason: .timeout))
+    }
+
     @Test(arguments: [true, false])
     func aSilentClientLeavesOnceSocketAndMediaHaveBothTimedOut(mediaFirst: Bool) throws {
         server.clients[ann.socket] = nil

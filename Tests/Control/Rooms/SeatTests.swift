@@ -106,7 +106,7 @@ extension TestServer {
         var random = SeededRandom(seed: 2)
         func noise() {
             server.sound(
-                crowd.map { ($0, UInt8.random(in: 62...66, using: &random)) }, for: .milliseconds(100))
+                crowd.map { ($0, UInt8.random(in: 77...81, using: &random)) }, for: .milliseconds(100))
         }
         noise()
         ann.events = []
@@ -163,10 +163,14 @@ extension TestServer {
         #expect(people.map { ann.route(.video, from: $0)?.priority } == [.speaker, .other])
     }
 
-    @Test func coughsAndKeyboardsDoNot() {
+    @Test func coughsKeyboardsAndNoiseDoNotTakeTheFloor() {
         for _ in 0..<5 {
             server.sound([(people[0], 115)], for: .milliseconds(500))
-            server.sound([(people[1], 65)], for: .seconds(2))
+            server.sound([(people[1], 79)], for: .seconds(2))
+            for _ in 0..<20 {
+                server.sound([(people[1], 105)], for: .milliseconds(100))
+                server.advance(.milliseconds(110))
+            }
         }
         #expect(ann.speakers.isEmpty)
     }

@@ -90,17 +90,19 @@ import Testing
     @Test func aStreamOnAnotherLineKeepsItsIDAndItsState() throws {
         let (ids, source) = (ann.streamIDs, ann.source(.video))
         try ann.ask(.setStreamEnabled(streamId: ann.stream(.video), enabled: false))
-        try ann.publish([.audio, .video], firstMid: 1)
+        try ann.publish([.video, .audio])
         #expect(ann.streamIDs == ids && ann.source(.video) != source)
         #expect(try server.media.disabled.contains(#require(ann.source(.video))))
         #expect(bob.route(.video, from: ann) != nil)
     }
 
-    @Test func stoppingEveryLineEndsTheConnectionAndALaterOfferOpensAnother() throws {
+    @Test func aNewHeadOfTheBundleIsANewConnection() throws {
         let first = try #require(ann.uplink)
-        ann.ice.ufrag = "again"
-        try ann.publish([.audio], firstMid: 5)
-        #expect(server.media.connections[first] == nil && ann.uplink != nil)
+        let ice = server.media.connections[first]?.ice
+        try ann.publish([.video], firstMid: 1)
+        let second = try #require(ann.uplink)
+        #expect(server.media.connections[first] == nil && server.media.connections[second]?.ice == ice)
+        #expect(bob.route(.video, from: ann) != nil)
         try ann.publish([])
         #expect(ann.uplink == nil && bob.roster["ann"] == [:])
         try ann.publish([.video])

@@ -103,11 +103,14 @@ extension Participant {
     /// Opens, restarts or replaces the connection, as the offer's transport asks, and gives the answer.
     private func connect(_ offer: PublisherOffer, media: MediaPlane) -> BundleDescription {
         origin.version += 1
+        let earlier = uplink?.link
         if uplink?.isContinued(by: offer.offer) == false { closeUplink(media: media) }
         guard let peer = offer.offer.transport?.peer else {
             return offer.offer.answer(origin: origin, transport: nil, lines: offer.answerLines)
         }
-        var link = uplink?.link ?? media.open(on: site.worker, for: .publisher(self))
+        // An answer may change its ICE credentials only if the offer has.
+        let keptICE = earlier?.remote?.ice == peer.ice ? earlier?.ice : nil
+        var link = uplink?.link ?? media.open(on: site.worker, for: .publisher(self), ice: keptICE)
         if let remote = link.remote, remote.ice != peer.ice { media.restartICE(of: &link) }
         media.setRemote(of: &link, to: peer)
         let answer = offer.answer(
@@ -118,16 +121,11 @@ extension Participant {
 }
 
 extension Uplink {
-    /// False if the peer will shake hands afresh: it has another certificate, or has stopped every m-line that
-    /// it had, which ends a browser's transport.
+    /// False if the peer will shake hands afresh. Browsers do when another line comes to head the bundle, because
+    /// the first has been stopped or recycled, and nothing else in their offer shows it.
     fileprivate func isContinued(by offer: BundleDescription) -> Bool {
-        guard let transport = offer.transport, transport.fingerprints == link.remote?.fingerprints else {
-            return false
-        }
-        return transport.ice == link.remote?.ice
-            || offer.lines.contains { line in
-                !line.isRejected && answer.lines.contains { !$0.isRejected && $0.mid == line.mid }
-            }
+        offer.transport?.fingerprints == link.remote?.fingerprints
+            && offer.transportLine?.mid == answer.transportLine?.mid
     }
 }
 

@@ -22,6 +22,8 @@ struct PendingJoin {
 extension Meetings {
     package static let joinTimeout = Interval.seconds(10)
     package static let resumeWindow = Interval.seconds(30)
+    /// A live client answers a ping every 20 s.
+    static let longestQuiet = Interval.seconds(25)
     /// What a socket may send before it is in a meeting: a few tries, and the requests that follow a `join`.
     static let maximumMessagesOutside = 16
 
@@ -51,13 +53,14 @@ extension Meetings {
         }
     }
 
-    /// - Parameter silentFor: How long the socket had brought nothing, if that is why it was closed.
+    /// - Parameter silentFor: How long the socket had brought nothing.
     package func socketClosed(_ socket: SocketID, silentFor: Interval = .zero, now: Instant) {
         guard case .inside(let participant) = sockets.removeValue(forKey: socket),
             let channel = participant.channel
         else { return }
-        // Silence counts towards the wait, unless their media shows that they are still there.
-        let deadline = now + Self.resumeWindow - (participant.hasLiveMedia ? .zero : silentFor)
+        // Someone who vanished a while ago has had that much of their wait.
+        let hasVanished = silentFor > Self.longestQuiet && !participant.hasLiveMedia
+        let deadline = now + Self.resumeWindow - (hasVanished ? silentFor : .zero)
         channel.socket = nil
         guard deadline > now else { return remove(participant, reason: .timeout, now: now) }
         channel.resumeDeadline = deadline

@@ -3,10 +3,9 @@ import MartletCore
 /// What one microphone has carried lately, from its worker's reports: one every 100 ms while there is sound.
 /// Loudness is in decibels above -127 dBov.
 struct Voice {
-    /// Speech is well above -55 dBov even from across a desk. Key clicks are loud, but too brief to lift a
-    /// 100 ms mean so far.
-    static let speechLoudness = 127 - 55
-    /// A cough or a door is over within half a second; this many reports span more.
+    /// Browsers level speech to about -30 dBov, and a fan or a street stays below -45.
+    static let speechLoudness = 127 - 45
+    /// A cough is over within half a second, and key clicks are reported at most five times a second.
     static let reportsOfSpeech = 7
     /// Long enough for those reports to have the gaps between words among them.
     static let window = Interval.milliseconds(1200)
