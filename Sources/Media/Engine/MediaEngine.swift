@@ -14,7 +14,7 @@ package final class MediaEngine: MediaNode, @unchecked Sendable {
     package struct Configuration: Sendable {
         /// Worker *i* takes this UDP port plus *i*, and ICE-TCP this TCP port. With port 0 the kernel chooses.
         package var address: SocketAddress
-        /// What candidates say; if empty, the addresses that are bound.
+        /// What candidates say, the best first.
         package var announced: [IPAddress]
         package var workers: Int
         /// How many of a room share a worker before the next is used; by load if nil.
@@ -33,8 +33,6 @@ package final class MediaEngine: MediaNode, @unchecked Sendable {
         }
     }
 
-    /// A machine with many container bridges would otherwise make every client try them all.
-    private static let maximumOwnAddresses = 8
     /// Lets other work onto the queue while a worker keeps reporting.
     private static let eventsPerTurn = 1024
 
@@ -65,13 +63,10 @@ package final class MediaEngine: MediaNode, @unchecked Sendable {
         let count = max(1, configuration.workers)
         let sockets = try MediaSockets(binding: configuration.address, workers: count, queue: queue)
         let identity = try DTLSIdentity.generate()
-        let addresses =
-            configuration.announced.isEmpty
-            ? Array(try sockets.ownAddresses().prefix(Self.maximumOwnAddresses)) : configuration.announced
         sites = (0..<count).map {
             MediaSite(
                 worker: WorkerID($0), fingerprint: identity.fingerprint,
-                candidates: sockets.candidates(ofWorker: $0, at: addresses))
+                candidates: sockets.candidates(ofWorker: $0, at: configuration.announced))
         }
         ports = try (0..<count).map { try WorkerPort(id: WorkerID($0), workerCount: count) }
         placement = Placement(workers: count, participantsPerWorker: configuration.participantsPerWorker)

@@ -34,17 +34,6 @@ struct MediaSockets {
         tcp = try TCPAcceptor(binding: first, queue: queue)
     }
 
-    /// The addresses at which the sockets can be reached, the most useful first: some clients try only one.
-    func ownAddresses() throws(SystemError) -> [IPAddress] {
-        let bound = udp[0].address.ip
-        guard bound.isUnspecified else { return [bound] }
-        func rank(_ address: IPAddress) -> Int {
-            (address.isLoopback ? 4 : 0) + (address.v4 == nil ? 2 : 0) + (address.isPrivate ? 1 : 0)
-        }
-        let usable = try IPAddress.ofThisMachine().filter { bound == .any || $0.v4 != nil }
-        return usable.sorted { rank($0) < rank($1) }
-    }
-
     func candidates(ofWorker worker: Int, at addresses: [IPAddress]) -> [Candidate] {
         addresses.map { Candidate(address: $0.description, port: udp[worker].address.port) }
             + addresses.map { Candidate(address: $0.description, port: tcp.address.port, transport: .tcp) }

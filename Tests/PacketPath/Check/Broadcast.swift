@@ -43,7 +43,9 @@ final class Broadcast {
         sockets = try PeerSockets()
         publisher = try sockets.add { try SendingPeer($0, now: .now) }
         let address = SocketAddress(ip: .loopback, port: 0)
-        engine = try MediaEngine(.init(address: address, announced: [], workers: 2), queue: queue) { _ in }
+        engine = try MediaEngine(.init(address: address, announced: [.loopback], workers: 2), queue: queue) {
+            _ in
+        }
         try publish(at: engine.sites[0])
         for index in 1...viewerCount { try addViewer(serial: UInt64(index), at: engine.sites[index % 2]) }
         setQuality(.high)
@@ -93,9 +95,12 @@ final class Broadcast {
 
     /// Plays on until `condition` holds.
     func run(until goal: String, _ condition: () -> Bool) throws {
-        let deadline = Instant.now + .seconds(90)
+        let deadline = Instant.now + .seconds(15)
         while !condition() {
-            guard Instant.now < deadline else { throw CheckFailure("It never came to pass that \(goal)") }
+            guard Instant.now < deadline else {
+                let states = viewers.map { "layers \($0.layers), \($0.peer.counts)" }.joined(separator: "\n")
+                throw CheckFailure("Waited in vain until \(goal). The viewers have:\n\(states)")
+            }
             capture(now: .now)
             sockets.run(until: .now + Self.tick)
             for viewer in viewers {
