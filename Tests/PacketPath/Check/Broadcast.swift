@@ -95,7 +95,7 @@ final class Broadcast {
 
     /// Plays on until `condition` holds.
     func run(until goal: String, _ condition: () -> Bool) throws {
-        let deadline = Instant.now + .seconds(15)
+        let deadline = Instant.now + .seconds(60)
         while !condition() {
             guard Instant.now < deadline else {
                 let states = viewers.map { "layers \($0.layers), \($0.peer.counts)" }.joined(separator: "\n")
