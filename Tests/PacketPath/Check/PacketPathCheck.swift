@@ -33,13 +33,14 @@ enum PacketPathCheck {
         print("Joining: \(joining.allocations) allocations, \(joining.locks) locks")
         guard joining.allocations > 0, joining.locks > 0 else { throw CheckFailure("The counter is blind") }
 
-        // An SSRC's first packet and first report allocate, and each viewer's repair stream has yet to begin.
-        broadcast.sockets.losesMedia = true
-        let warm = Instant.now + .seconds(3)
+        // An SSRC's first packet allocates, and the repair streams have yet to begin. The smallest layer has one
+        // packet in eleven, so 150 repairs miss it once in a million runs.
+        broadcast.sockets.loss = (up: 0.1, down: 0.01)
         try broadcast.run(until: "every stream had been repaired") {
-            Instant.now > warm && broadcast.publisher.resentPacketCount > 0
+            broadcast.publisher.resentPacketCount >= 150
                 && broadcast.viewers.allSatisfy { $0.peer.counts.values.contains { $0.late > 0 } }
         }
+        broadcast.sockets.loss.up = 0.01
         try measure(broadcast)
     }
 

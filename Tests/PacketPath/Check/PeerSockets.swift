@@ -6,12 +6,11 @@ import MartletSystem
 
 /// Runs peers on loopback sockets, on the calling thread.
 final class PeerSockets {
-    /// One datagram of media in this many is lost, each way, once `losesMedia` is set.
-    private static let lossInterval = 100
     /// Checks, reports and audio are smaller.
     private static let videoSize = 500
 
-    var losesMedia = false
+    /// The share of video that is lost on the way to the server, and from it.
+    var loss = (up: 0.0, down: 0.0)
 
     private let identity = Result { try DTLSIdentity.generate() }
     private let poller: Poller
@@ -23,7 +22,7 @@ final class PeerSockets {
     func add<Kind: Peer>(_ make: (PeerSetup) throws -> Kind) throws -> Kind {
         let socket = try UDPSocket(binding: SocketAddress(ip: .loopback, port: 0))
         let outbox = Outbox { [unowned self] datagrams in
-            for index in datagrams.indices where !isLost(datagrams[index].bytes) {
+            for index in datagrams.indices where !isLost(datagrams[index].bytes, chance: loss.up) {
                 socket.send(UnsafeBufferPointer(rebasing: datagrams[index...index]))
             }
         }
@@ -46,7 +45,7 @@ final class PeerSockets {
             for tag in poller.wait(until: next, now: .now) {
                 let member = members[Int(tag)]
                 member.socket.receive { datagram, path, waited in
-                    if !isLost(Bytes(datagram)) {
+                    if !isLost(Bytes(datagram), chance: loss.down) {
                         member.peer.receive(datagram, on: path, now: .now - waited)
                     }
                 }
@@ -54,8 +53,7 @@ final class PeerSockets {
         } while Instant.now < deadline
     }
 
-    private func isLost(_ datagram: Bytes) -> Bool {
-        losesMedia && datagram.count > Self.videoSize
-            && Int.random(in: 0..<Self.lossInterval, using: &random) == 0
+    private func isLost(_ datagram: Bytes, chance: Double) -> Bool {
+        datagram.count > Self.videoSize && Double.random(in: 0..<1, using: &random) < chance
     }
 }
