@@ -9,6 +9,7 @@ package enum H264: VideoPayloadFormat {
     }
 
     package static func read(_ payload: Bytes, sizes: inout LayerSizes) -> VideoPacketInfo? {
+        guard !payload.isEmpty else { return nil }
         var parameters: Bytes?
         switch payload.uint8(at: 0) & 0x1f {
         case Unit.sequenceParameters:
