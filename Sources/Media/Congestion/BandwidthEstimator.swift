@@ -45,6 +45,7 @@ package final class BandwidthEstimator {
     private var backlog = Interval.zero
     private var lastFullAt = Instant.distantPast
     private var lastClearAt: Instant
+    private var lastFindingAt = Instant.distantPast
     private var hasTransportFeedback = false
     private var hasAnyLimit = false
     private var receiverLimit: DataRate?
@@ -188,8 +189,13 @@ package final class BandwidthEstimator {
     }
 
     private func noticeSilence(now: Instant) {
+        // With video paused and no audio, no packet will ever tell that the backlog has gone.
+        if backlog > .zero, now - lastFindingAt > Self.drainPatience {
+            backlog = .zero
+            detector.reset()
+        }
         if hasTransportFeedback, now - unansweredSince > Self.outage {
-            unansweredSince = now
+            unansweredSince = .distantFuture
             linkWasFull(at: min(capacity, max(capacity * 0.5, Self.initialCapacity * 0.3)), now: now)
         } else if !hasTransportFeedback, !hasAnyLimit, now - unansweredSince > Self.feedbackPatience {
             capacity = Self.capacities.upperBound
@@ -197,6 +203,7 @@ package final class BandwidthEstimator {
     }
 
     private func act(on finding: OverloadDetector.Finding, now: Instant) {
+        lastFindingAt = now
         switch finding {
         case .full(let rate, let queue):
             linkWasFull(

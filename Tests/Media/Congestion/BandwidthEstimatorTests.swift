@@ -29,8 +29,9 @@ import Testing
         #expect(call.choice == ModelCall.top)
     }
 
-    @Test func videoThatWasPausedReturnsWithTheLink() {
-        var call = settled()
+    @Test(arguments: [true, false], 1...3 as ClosedRange<UInt64>)
+    func videoThatWasPausedReturnsWithTheLink(hasAudio: Bool, seed: UInt64) {
+        var call = settled(seed: seed) { $0.hasAudio = hasAudio }
         call.link.rate = .kilobits(50)
         call.run(for: .seconds(20))
         #expect(call.choice == nil)
@@ -148,6 +149,16 @@ import Testing
             estimator.feedbackEnded(now: now)
         }
         #expect(estimator.estimate == before * 2)
+    }
+
+    @Test func anIdleLinkIsNotHalvedAgainAndAgainForOneLostReport() {
+        let call = settled()
+        let before = call.estimator.estimate
+        _ = call.estimator.packetSent(bytes: 100, isProbe: false, now: call.now)
+        for second in 1...20 {
+            call.estimator.update(wanted: .zero, canProbe: true, now: call.now + .seconds(second))
+        }
+        #expect(call.estimator.estimate > before * 0.49)
     }
 
     @Test func sendsLessWhenFeedbackStops() {

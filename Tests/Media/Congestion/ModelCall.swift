@@ -10,6 +10,7 @@ struct ModelCall {
     /// What Chromium's three VP8 layers cost, in kbit/s.
     var layerRates = [165, 510, 1180]
     var publishers = 1
+    var hasAudio = true
     var canProbe = true
     var feedback = Feedback.transportCC
     var link = ModelLink()
@@ -74,7 +75,7 @@ struct ModelCall {
             let milliseconds = now.microseconds / 1000
             if milliseconds % 100 == 0 { decide() }
             if milliseconds % 100 == 48 { report() }
-            if milliseconds % 20 == 0 { sendAudio() }
+            if hasAudio, milliseconds % 20 == 0 { sendAudio() }
             for index in 0..<publishers where (milliseconds + index * 12) % 32 == 0 { encodeFrame(of: index) }
             sendVideo()
             now += Self.step
@@ -94,7 +95,7 @@ struct ModelCall {
             allocator.setDemand(.camera(index, rates: rates), at: index)
         }
         estimator.update(wanted: allocator.wanted, canProbe: canProbe, now: now)
-        allocator.allocate(estimate: estimator.estimate, audio: Self.audioRate, now: now)
+        allocator.allocate(estimate: estimator.estimate, audio: hasAudio ? Self.audioRate : .zero, now: now)
         record.ticks += 1
         if choice == Self.top { record.ticksAtTop += 1 }
         if choice?.spatial == Self.top.spatial { record.ticksAtTopSize += 1 }
