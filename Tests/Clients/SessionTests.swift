@@ -81,6 +81,14 @@ private struct Line {
         #expect(line.ending?.code == .unreachable && line.session.deadline == nil)
     }
 
+    @Test func leavingWhileTheJoinIsUnderWayLeavesNoGhost() {
+        var line = Line(isAdmitted: false)
+        line.run { $0.leave(now: $1) }
+        line.hear(.error(id: 2, SignalingError(.notJoined, "Join first")), .reply(id: 1, nil))
+        line.hear(.event(seq: 1, Line.joined))
+        #expect(line.sent.dropFirst().map(\.request) == [.leave, .leave] && line.events.isEmpty)
+    }
+
     @Test func aServerThatForgotIsJoinedAgainUnderTheSameID() {
         var line = Line()
         line.cut()

@@ -1,7 +1,6 @@
 import MartletClient
 import MartletClientLinux
 import MartletCore
-import MartletSystem
 import MartletTestMedia
 
 /// One headless participant: it sends a tone and a pattern, and checks what it gets.
@@ -24,6 +23,7 @@ final class Bot {
     private var present: [Observer] = []
     private var departed: [Observer] = []
     private var errors: [String] = []
+    private var room = (hasSeatForAll: true, hearsAll: true)
     private var isLeaving = false
 
     init(server: Martlet, name: String, options: BotOptions, micEnabled: Bool) {
@@ -40,7 +40,7 @@ final class Bot {
         let events = meeting.events
         meeting.join()
         for await event in events {
-            if options.isVerbose { log(event) }
+            if options.isVerbose { event.log(bot: name, localId: meeting.localParticipant.id) }
             do { try handle(event) } catch { note("\(error)") }
             if case .meetingJoined = event { onJoined() }
         }
@@ -56,18 +56,7 @@ final class Bot {
         let observers = departed + present
         let known = observers.map(\.participant.id) + [meeting.localParticipant.id]
         let streams = observers.flatMap { $0.report(to: name, known: known, patience: patience) }
-        var faults = errors
-        if meeting.state == .reconnecting { faults.append("the connection to the server is lost") }
-        if !engine.isConnected {
-            faults.append(
-                "media does not connect: is the server's UDP port open, and the address that it announces right?"
-            )
-        } else if voices.count > Self.loudestAudio,
-            !streams.contains(where: { $0.kind == .audio && $0.frames > 0 }),
-            present.contains(where: \.isBot)
-        {
-            faults.append("none of the \(voices.count) microphones was heard")
-        }
+        let faults = errors.isEmpty ? [connectionFault(streams)].compactMap(\.self) : errors
         return (faults.map { "\(name): \($0)" }, streams)
     }
 
@@ -75,8 +64,15 @@ final class Bot {
         for observer in departed + present { try observer.saveSnapshots(prefix: prefix) }
     }
 
-    private var streams: [MediaStream] { meeting.participants.values.flatMap(\.streams.values) }
-    private var voices: [MediaStream] { streams.filter { $0.isEnabled && !StreamKind($0.kind).isVideo } }
+    private func connectionFault(_ streams: [StreamReport]) -> String? {
+        if meeting.state == .reconnecting { return "the connection to the server is lost" }
+        guard engine.isConnected else {
+            return
+                "media does not connect: is the server's UDP port open, and the address that it announces right?"
+        }
+        let isDeaf = !streams.contains { $0.kind == .audio && $0.frames > 0 }
+        return isDeaf && !room.hearsAll && present.contains(where: \.isBot) ? "no microphone was heard" : nil
+    }
 
     private func handle(_ event: MeetingEvent) throws {
         switch event {
@@ -88,62 +84,41 @@ final class Bot {
             ) { [weak self] error in Task { @MainActor in self?.note("\(error)") } }
         case .meetingLeft(let reason):
             if !isLeaving, reason != .failed { note("the meeting is over: \(reason)") }
-            try updateObservers()
+            try updateObserver(of: nil)
         case .error(let error):
             note(error.description)
         case .participantJoined(let participant) where options.watches:
             present.append(Observer(participant, loggingAs: options.isVerbose ? name : nil))
             participant.setQuality(quality)
         case .participantLeft(let participant, _):
-            try updateObservers()
+            try updateObserver(of: participant)
             departed = (departed + present.filter { $0.participant === participant }).suffix(
                 Self.mostRemembered)
             present.removeAll { $0.participant === participant }
-        case .streamEnabled, .streamDisabled, .trackChanged:
-            try updateObservers()
-        case .qualityChanged(let stream, _) where stream.qualityLimit == .codec:
-            try updateObservers()
+        case .streamEnabled(_, let participant), .streamDisabled(_, let participant),
+            .trackChanged(_, let participant):
+            try updateObserver(of: participant)
+        case .qualityChanged(let stream, let participant) where stream.qualityLimit == .codec:
+            try updateObserver(of: participant)
         default:
             break
         }
     }
 
     /// What is due depends on the whole room: a crowded one has too few seats, and too many voices.
-    private func updateObservers() throws {
-        let screens = streams.count { $0.isEnabled && $0.kind == .share }
-        let hasSeatForAll = meeting.participants.count + screens <= meeting.seats
-        let hearsAll = voices.count <= Self.loudestAudio
-        for observer in present {
+    private func updateObserver(of participant: Participant?) throws {
+        let enabled = meeting.participants.values.lazy.flatMap(\.streams.values).filter(\.isEnabled)
+        let before = room
+        room.hasSeatForAll = meeting.participants.count + enabled.count { $0.kind == .share } <= meeting.seats
+        room.hearsAll = enabled.count { !StreamKind($0.kind).isVideo } <= Self.loudestAudio
+        for observer in present
+        where observer.participant === participant || participant == nil || room != before {
             try observer.update { stream in
-                guard stream.track != nil || hasSeatForAll else { return false }
+                guard stream.track != nil || room.hasSeatForAll else { return false }
                 // A person may be silent, or send a codec that bots do not decode.
                 return StreamKind(stream.kind).isVideo
-                    ? stream.qualityLimit != .codec : hearsAll && observer.isBot
+                    ? stream.qualityLimit != .codec : room.hearsAll && observer.isBot
             }
-        }
-    }
-
-    private func log(_ event: MeetingEvent) {
-        func log(_ text: String, about participantId: String = "") {
-            Log.info(
-                text, participantId.isEmpty ? ["bot": name] : ["bot": name, "participant": participantId])
-        }
-        switch event {
-        case .meetingJoined: log("joined", about: meeting.localParticipant.id)
-        case .meetingLeft(let reason): log("meeting over: \(reason)")
-        case .stateChanged(let state): log("\(state)")
-        case .participantJoined(let who): log("participant joined", about: who.id)
-        case .participantLeft(let who, let reason): log("participant left: \(reason)", about: who.id)
-        case .streamEnabled(let stream, let who): log("\(stream.kind) enabled", about: who.id)
-        case .streamDisabled(let stream, let who): log("\(stream.kind) disabled", about: who.id)
-        case .trackChanged(let stream, let who):
-            log("\(stream.kind) \(stream.track == nil ? "lost its seat" : "seated")", about: who.id)
-        case .qualityChanged(let stream, let who):
-            log(
-                "\(stream.kind) \(stream.quality?.rawValue ?? "off"), limited by \(stream.qualityLimit)",
-                about: who.id)
-        case .speakerChanged(let id): log(id == nil ? "silence" : "speaking", about: id ?? "")
-        case .error(let error): Log.warning("error", ["bot": name, "cause": error.description])
         }
     }
 

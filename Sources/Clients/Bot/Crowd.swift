@@ -11,6 +11,9 @@ package final class Crowd {
     /// How long a stream may take to begin.
     private static let patience = Interval.seconds(4)
 
+    /// Any shorter, and media that is merely starting could not be told from media that is missing.
+    private static let shortestRun = Interval.seconds(2)
+
     private let options: BotOptions
     private let bots: [Bot]
     private let (cues, cue) = AsyncStream<Cue>.makeStream()
@@ -30,6 +33,7 @@ package final class Crowd {
     /// Joins, stays for `duration` from when all are in, or without one until `stop`, and leaves.
     /// It ends at once if any bot cannot join, or is put out.
     package func run(for duration: Interval?, snapshotDirectory: String? = nil) async -> Report {
+        let duration = duration.map { max($0, Self.shortestRun) }
         let visits = bots.map { bot in
             Task {
                 await bot.run { cue.yield(.joined) }

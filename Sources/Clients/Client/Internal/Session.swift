@@ -182,6 +182,8 @@ struct Session {
 
     private mutating func received(_ event: Event, seq: Int, now: Instant) {
         if phase == .leaving, case .meetingLeft = event { return finish(.left(.left)) }
+        // A `leave` that overtook the join found nobody to remove.
+        if phase == .leaving, case .meetingJoined = event { effects.append(.send(numbered(.leave).text)) }
         guard case .online = phase, seq > lastSeq else { return }
         guard seq == lastSeq + 1 else {
             // Resuming would only bring the same gap again.

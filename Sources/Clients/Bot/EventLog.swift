@@ -1,0 +1,29 @@
+import MartletClient
+import MartletSystem
+
+extension MeetingEvent {
+    @MainActor
+    func log(bot name: String, localId: String) {
+        func write(_ text: String, about participantId: String = "") {
+            Log.info(
+                text, participantId.isEmpty ? ["bot": name] : ["bot": name, "participant": participantId])
+        }
+        switch self {
+        case .meetingJoined: write("joined", about: localId)
+        case .meetingLeft(let reason): write("meeting over: \(reason)")
+        case .stateChanged(let state): write("\(state)")
+        case .participantJoined(let who): write("participant joined", about: who.id)
+        case .participantLeft(let who, let reason): write("participant left: \(reason)", about: who.id)
+        case .streamEnabled(let stream, let who): write("\(stream.kind) enabled", about: who.id)
+        case .streamDisabled(let stream, let who): write("\(stream.kind) disabled", about: who.id)
+        case .trackChanged(let stream, let who):
+            write("\(stream.kind) \(stream.track == nil ? "lost its seat" : "seated")", about: who.id)
+        case .qualityChanged(let stream, let who):
+            write(
+                "\(stream.kind) \(stream.quality?.rawValue ?? "off"), limited by \(stream.qualityLimit)",
+                about: who.id)
+        case .speakerChanged(let id): write(id == nil ? "silence" : "speaking", about: id ?? "")
+        case .error(let error): Log.warning("error", ["bot": name, "cause": error.description])
+        }
+    }
+}
