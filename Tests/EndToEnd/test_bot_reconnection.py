@@ -2,6 +2,8 @@
 
 import time
 
+from harness import HERE, wait_until
+
 
 def meet(server, room, start_bots, **options):
     """Two bots that get each other's video. The options are the traveller's."""
@@ -60,10 +62,23 @@ def test_media_and_signalling_follow_a_change_of_address(start_server, network, 
     link = network.link()
     server = start_server(address=link.near_address)
     stayer, traveller = meet(server, server.create_room(), start_bots, host=link.far)
+    wait_until(lambda: "speaking" in traveller.log, "media to have flowed for a while")
     link.renumber()
     traveller.wait_for_event("connected", count=2)
 
     assert not [event for event in stayer.events("traveller") if "left" in event or "disabled" in event]
-    # A stall of over two seconds, in either direction, would be a fault.
-    assert traveller.stop()["faults"] == []
-    assert stayer.stop()["faults"] == []
+    for bot in (traveller, stayer):
+        streams = bot.stop()["streams"]
+        assert [(each["isVerified"], each["damagedFrames"]) for each in streams] == [(True, 0)] * 2
+        assert max(each["longestStallMs"] for each in streams) < 2000
+
+
+def test_media_that_is_blocked_for_a_while_restarts_ice_and_comes_back(server, room, start_bots):
+    stayer, traveller = meet(server, room, start_bots)
+    with HERE.dropping(f"udp dport {server.media_port}"):
+        time.sleep(6)  # The outage itself: long enough for a path to be given up, and ICE restarted.
+    newcomer = start_bots(server, room, "newcomer", "--fps", 10)
+    for bot in (stayer, traveller):
+        newcomer.wait_for_event("video arriving", about=bot.name)
+        bot.wait_for_event("video arriving", about="newcomer")
+        assert states(bot) == ["connecting", "connected"] and "warning" not in bot.log

@@ -6,6 +6,7 @@ import subprocess
 import time
 
 import pytest
+
 from harness import HERE, Attendee, martlet_binary, wait_until
 
 
@@ -81,7 +82,10 @@ def test_a_bot_that_cannot_join_says_why(server, room):
     for done, cause in [
         (run_bot(server, "nowhere"), "(room_not_found)"),
         (run_bot(server, room, token=server.token(ttl=-3600)), "(token_expired)"),
-        (run_bot(server, room, token=server.token(permissions=["allow_join", "view_only"])), "(forbidden)"),
+        (
+            run_bot(server, room, "--duration", "2s", token=server.token(permissions=["allow_join", "view_only"])),
+            "(forbidden)",
+        ),
     ]:
         assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
     server.stop()
@@ -109,10 +113,11 @@ def test_a_seat_that_changes_hands_never_shows_the_wrong_person(start_server, st
     assert sum(each["isVerified"] for each in streams(report, "video")) >= 2
 
 
-def test_the_demo_has_three_bots_who_take_turns(start_server, start_bots):
-    server = start_server("--demo")
+def test_the_demo_has_three_bots_who_take_turns_also_over_https(start_server, start_bots, tmp_path):
+    server = start_server("--demo", "--share")
     room = wait_until(lambda: re.search(r"#room=([\w-]+)", server.log), "the link")[1]
-    probe = start_bots(server, room, "probe", "--fps", 5)
+    assert "certificate" in run_bot(server, room).stderr
+    probe = start_bots(server, room, "probe", "--fps", 5, "--ca-file", next(tmp_path.rglob("share-cert.pem")))
     wait_until(lambda: probe.log.count("audio arriving") >= 2, "a second voice", explain=lambda: probe.log)
     report = probe.stop()
     assert report["faults"] == []

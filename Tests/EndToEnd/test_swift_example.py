@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from harness.server import REPOSITORY
 
 pytestmark = pytest.mark.timeout(900)

@@ -29,7 +29,7 @@ final class PeerLink: @unchecked Sendable {
     /// at once, and not at the next consent check, tells the server the new one seconds sooner.
     private static let suspiciousSilence = Interval.milliseconds(500)
     /// More datagrams than the reports and checks of an idle connection bring in several seconds.
-    private static let signsOfFlow = 20
+    private static let signsOfFlow = 10
 
     private let identity: DTLSIdentity
     private let queue: DispatchQueue

@@ -62,6 +62,13 @@ struct CheckSender {
         }
     }
 
+    /// Nominates the chosen pair anew. It stays chosen, so that its loss is still noticed.
+    mutating func checkAgain(now: Instant) {
+        guard let index = pairs.firstIndex(where: { $0.path == chosen }) else { return search(now: now) }
+        isNominated = false
+        (pairs[index].dueAt, pairs[index].wait) = (now, Self.firstWait)
+    }
+
     mutating func wake(outbox: Outbox, now: Instant) {
         guard let peer else { return }
         if let open = pairs.first(where: { $0.path == chosen })?.open, now - open.sentAt >= Self.patience {

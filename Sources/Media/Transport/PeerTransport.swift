@@ -103,8 +103,8 @@ package final class PeerTransport {
         checks.setCandidates(candidates, now: now)
     }
 
-    /// For the controlling role: tries every candidate at once, as after a change of network.
-    package func checkAgain(now: Instant) { checks.search(now: now) }
+    /// For the controlling role: checks the path at once, as after a change of network.
+    package func checkAgain(now: Instant) { checks.checkAgain(now: now) }
 
     /// For the controlling role: checks have gone unanswered for two seconds.
     package var hasLostPath: Bool { checks.hasLostPath }

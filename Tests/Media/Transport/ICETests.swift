@@ -25,6 +25,14 @@ struct ICETests {
         #expect(pair.states == [.closed(.consentExpired), .closed(.consentExpired)])
     }
 
+    @Test func checkingAgainStillNoticesALostPath() throws {
+        let pair = try TransportPair.connected()
+        pair.network = { _, _ in [] }
+        pair.client.transport.checkAgain(now: pair.now)
+        pair.run(for: .seconds(3), tick: .milliseconds(100))
+        #expect(pair.client.transport.hasLostPath)
+    }
+
     @Test func mediaKeepsAPublisherThatSendsOnlyIndications() throws {
         let pair = try TransportPair.connected()
         for second in UInt16(1)...60 {
