@@ -1,4 +1,5 @@
 import MartletCore
+import MartletMessages
 import MartletRTP
 import MartletTransport
 
@@ -16,8 +17,11 @@ struct StreamBindings: ~Copyable {
 
     /// Bounds the work that a publisher can cause by changing an SSRC over and over.
     private static let minimumLifetime = Interval.seconds(1)
+    /// Those of four m-lines in use, and of as many that are inactive.
+    private static let rememberedEncodings = 8 * SourceDescription.maximumEncodings
 
     private var streams: [Stream] = []
+    private var earlier: [(mid: String, encoding: SourceDescription.Encoding)] = []
     /// SSRCs that ended lately. SRTP keeps their rollover counters, for a sender that takes one up again.
     private var retired = BoundedQueue<UInt32>(capacity: 16, filler: 0)
 
@@ -25,18 +29,23 @@ struct StreamBindings: ~Copyable {
 
     mutating func replace(_ former: [Publication], with publications: [Publication], transport: PeerTransport)
     {
-        // A changed description of the same m-line goes on with the same SSRCs, and the sender will not say so.
-        for publication in publications {
-            guard let old = former.first(where: { $0.description.mid == publication.description.mid }) else {
-                continue
+        // An m-line that changes, or comes back from being inactive, goes on with the same SSRCs, and the
+        // sender will not say so.
+        for publication in former {
+            let mid = publication.description.mid
+            earlier.removeAll { $0.mid == mid }
+            earlier += zip(publication.encodings, publication.description.encodings).map {
+                (mid, .init(rid: $1.rid, ssrc: $0.ssrc, rtxSSRC: $0.rtxSSRC))
             }
+        }
+        earlier = earlier.suffix(Self.rememberedEncodings)
+        for publication in publications {
             for (encoding, declared) in zip(publication.encodings, publication.description.encodings) {
-                guard encoding.ssrc == nil,
-                    let match = zip(old.encodings, old.description.encodings).first(where: {
-                        $1.rid == declared.rid
-                    })
-                else { continue }
-                (encoding.ssrc, encoding.rtxSSRC) = (match.0.ssrc, match.0.rtxSSRC)
+                let match = earlier.first {
+                    $0.mid == publication.description.mid && $0.encoding.rid == declared.rid
+                }
+                guard encoding.ssrc == nil, let match else { continue }
+                (encoding.ssrc, encoding.rtxSSRC) = (match.encoding.ssrc, match.encoding.rtxSSRC)
             }
         }
         rebuild(from: publications, transport: transport)
