@@ -1,8 +1,9 @@
-// swift-tools-version: 6.2
-import Foundation
+// swift-tools-version: 6.3
 import PackageDescription
 
-let strict: [SwiftSetting] = [.treatAllWarnings(as: .error)]
+// Xcode silences the warnings of an app's dependencies, and fails if they are also to be errors.
+let isDependency = Context.packageDirectory.split(separator: "/").dropLast().last == "checkouts"
+let strict: [SwiftSetting] = isDependency ? [] : [.treatAllWarnings(as: .error)]
 
 /// A Swift module at `Sources/<layer>/<name>`, called `Martlet<name>`.
 func module(_ layer: String, _ name: String, uses: [Target.Dependency] = []) -> Target {
@@ -107,16 +108,6 @@ var targets: [Target] = [
         tests("Scenarios", uses: ["MartletSimulator"]),
     ]
 #endif
-
-// Until every layer has been written, the manifest leaves out the targets that have no folder yet.
-targets.removeAll { !FileManager.default.fileExists(atPath: "\(Context.packageDirectory)/\($0.path ?? "")") }
-let written = Set(targets.map(\.name))
-products.removeAll { !written.contains($0.name) }
-for target in targets {
-    target.dependencies.removeAll {
-        if case .byNameItem(let name, _) = $0 { !written.contains(name) } else { false }
-    }
-}
 
 let package = Package(
     name: "Martlet", platforms: [.iOS(.v15), .macOS(.v12)], products: products, targets: targets)
