@@ -73,6 +73,27 @@ def test_what_a_token_forbids_is_refused_and_the_meeting_goes_on(server, room, c
     assert failure(bob, "meeting.enableWebcam()") == "not_joined"
 
 
+@pytest.mark.parametrize("browser", ["chromium", "firefox"])
+def test_a_refused_offer_spoils_no_later_one(request, server, room, chromium, browser):
+    ann = Attendee(
+        request.getfixturevalue(browser), server, room, "ann", pattern=180, voice="speaking", micEnabled=False
+    )
+    bob = Attendee(chromium, server, room, "bob", checksPattern=True)
+    bob.sees("ann")
+    share = "meeting.enableScreenShare((await import('/pattern.js')).patternTrack('ann', 180, 15))"
+
+    ann.do("""void ((send) => WebSocket.prototype.send = function (text) {
+      if (text.includes("v=0")) WebSocket.prototype.send = send;
+      send.call(this, text.replace("v=0", "damaged"));
+    })(WebSocket.prototype.send)""")
+    assert failure(ann, share) == "invalid_sdp"
+
+    ann.do("meeting.unmuteMic()")
+    ann.do(share)
+    bob.hears("ann")
+    assert bob.sees("ann", kind="share")["faults"] == bob.sees("ann")["faults"] == []
+
+
 def test_a_camera_that_a_moderator_disables_is_let_go_and_can_be_enabled_again(server, room, chromium, signaling):
     ann = Attendee(chromium, server, room, "ann", camera=180)
     bob = Attendee(chromium, server, room, "bob")
@@ -91,10 +112,10 @@ def test_a_camera_that_a_moderator_disables_is_let_go_and_can_be_enabled_again(s
 
 
 def test_firefox_sends_three_layers_and_shares_a_canvas(server, room, chromium, firefox):
-    ann = Attendee(firefox, server, room, "ann", pattern=540, frameRate=10)
+    ann = Attendee(firefox, server, room, "ann", pattern=576, frameRate=10)
     bob = Attendee(chromium, server, room, "bob", checksPattern=True)
-    bob.sees("ann", 540)
-    for quality, height in [("low", 135), ("med", 270), ("high", 540)]:
+    bob.sees("ann", 576)
+    for quality, height in [("low", 144), ("med", 288), ("high", 576)]:
         bob.set_quality("ann", quality)
         bob.sees("ann", height)
 

@@ -4,8 +4,8 @@ import pytest
 
 from harness import Attendee, wait_until
 
-HEIGHTS = {"low": 135, "med": 270, "high": 540}
-# Every step between two layers, in both directions, and the first six again.
+HEIGHTS = {"low": 144, "med": 288, "high": 576}
+# Every step between two layers, in both directions, twice.
 SWITCHES = ["low", "med", "high", "med", "low", "high"] * 2
 
 
@@ -34,7 +34,7 @@ def switch_layers(sender, viewer, switches):
 
 @pytest.mark.parametrize("codec", ["vp8", "h264", "vp9", "av1"])
 def test_chromium_decodes_every_frame_through_switches_up_and_down(server, room, chromium, codec):
-    ann = Attendee(chromium, server, room, "ann", pattern=540, videoCodec=codec)
+    ann = Attendee(chromium, server, room, "ann", pattern=576, videoCodec=codec)
     bob = Attendee(chromium, server, room, "bob", checksPattern=True)
 
     received = switch_layers(ann, bob, SWITCHES)
@@ -49,7 +49,7 @@ def test_chromium_decodes_every_frame_through_switches_up_and_down(server, room,
 
 @pytest.mark.parametrize("codec", ["vp8", "vp9"])
 def test_firefox_decodes_every_frame_through_switches_up_and_down(server, room, chromium, firefox, codec):
-    ann = Attendee(chromium, server, room, "ann", pattern=540, videoCodec=codec)
+    ann = Attendee(chromium, server, room, "ann", pattern=576, videoCodec=codec)
     bob = Attendee(firefox, server, room, "bob", checksPattern=True)
 
     assert switch_layers(ann, bob, SWITCHES[:6])["mimeType"].lower() == f"video/{codec}"
@@ -84,7 +84,7 @@ def test_redundant_audio_is_forwarded_and_is_unwrapped_for_a_browser_without_it(
 
 
 def test_media_encrypted_end_to_end_is_forwarded_and_switched(server, room, chromium, firefox):
-    ann = Attendee(chromium, server, room, "ann", pattern=540, voice="speaking", key="shared")
+    ann = Attendee(chromium, server, room, "ann", pattern=576, voice="speaking", key="shared")
     bob = Attendee(chromium, server, room, "bob", checksPattern=True, key="shared")
     switch_layers(ann, bob, SWITCHES[:6])
     bob.hears("ann")

@@ -17,9 +17,8 @@ def test_one_seat_passes_between_people_and_never_shows_the_wrong_one(request, s
 
     turns = ["bob", "ann", "cat", "ann", "bob", "cat"] * 2
     for name in turns:
-        viewer.do(
-            f"Promise.all([...meeting.participants.values()].map((p) => p.id === '{name}' ? p.pin() : p.unpin()))"
-        )
+        viewer.do("void meeting.participants.forEach((other) => other.isPinned && other.unpin())")
+        viewer.do(f"meeting.participants.get('{name}').pin()")
         viewer.sees(name, senders[name][0], frames=6)
         viewer.hears(name)
         assert [other for other in senders if viewer.video(other)["isSeated"]] == [name]

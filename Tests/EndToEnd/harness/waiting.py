@@ -1,3 +1,4 @@
+import os
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -5,7 +6,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Far more than anything needs, so that only a fault, and not a busy machine, runs into it.
-PATIENCE = 40.0
+PATIENCE = float(os.environ.get("TEST_PATIENCE", 40))
 
 
 def wait_until(

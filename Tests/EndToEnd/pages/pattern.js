@@ -7,6 +7,7 @@
 const COLUMNS = 16;
 const ROWS = 9;
 const FRAMES_PER_CHANGE = 8;
+const STRIPES = 10;
 /** Samples across a cell. Only a middle one is read, away from the ringing at its edges. */
 const SAMPLES = 3;
 
@@ -48,8 +49,14 @@ export function makeCanvas(width, height, isRead = false) {
  */
 export function drawPattern(context, name, frame) {
   const [width, height] = [context.canvas.width / COLUMNS, context.canvas.height / ROWS];
+  // Lit cells are striped, because Chromium's VP9 encoder leaves out a change from one flat block to another.
+  for (let stripe = 0; stripe < COLUMNS * STRIPES; stripe += 1) {
+    context.fillStyle = stripe % 2 === 0 ? "#c4c4c4" : "#f4f4f4";
+    context.fillRect((stripe * width) / STRIPES, 0, width / STRIPES, context.canvas.height);
+  }
+  context.fillStyle = "#202020";
   for (let cell = 0; cell < COLUMNS * ROWS; cell += 1) {
-    context.fillStyle = isLit(cell, mark(name), frame & 0xffff) ? "#e0e0e0" : "#202020";
+    if (isLit(cell, mark(name), frame & 0xffff)) continue;
     context.fillRect((cell % COLUMNS) * width, Math.floor(cell / COLUMNS) * height, width, height);
   }
 }

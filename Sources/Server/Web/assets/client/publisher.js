@@ -133,34 +133,30 @@ export class Publisher {
 
   /** @returns {Promise<void>} */
   #restartIce() {
-    return this.#queue.run(() => {
-      this.connection.restartIce();
-      return this.#negotiate();
-    });
+    return this.#queue.run(() => this.#negotiate({ iceRestart: true }));
   }
 
-  async #negotiate() {
-    await this.connection.setLocalDescription();
-    try {
-      const reply = await this.#signaling.request("publish", {
-        sdp: this.connection.localDescription?.sdp,
-        generation: this.#options.generation,
-        streams: [...this.#streams].map(([kind, { transceiver, streamId }]) => ({
-          mid: transceiver.mid,
-          kind,
-          // Said only of a new stream, so that an offer never undoes what a moderator has just done.
-          enabled: streamId ? undefined : true,
-        })),
-      });
-      for (const { mid, streamId } of reply.streams) {
-        for (const stream of this.#streams.values()) if (stream.transceiver.mid === mid) stream.streamId = streamId;
-      }
-      await this.connection.setRemoteDescription({ type: "answer", sdp: reply.sdp });
-    } catch (error) {
-      if (this.connection.signalingState === "have-local-offer") {
-        await this.connection.setLocalDescription({ type: "rollback" });
-      }
-      throw error;
-    }
+  /**
+   * The offer is applied only once the server has taken it. Chromium cannot be trusted to roll one back.
+   * @param {RTCOfferOptions} [options]
+   */
+  async #negotiate(options) {
+    const offer = await this.connection.createOffer(options);
+    // New transceivers have no mid yet. They take the offer's unused ones, in the order in which they were added.
+    const known = [...this.#streams.values()].map(({ transceiver }) => transceiver.mid);
+    const unused = [...(offer.sdp ?? "").matchAll(/^a=mid:(\S+)/gm)]
+      .map(([, mid]) => mid)
+      .filter((mid) => !known.includes(mid));
+    const streams = [...this.#streams].map(([kind, { transceiver }]) =>
+      // `enabled` is said only of a new stream, so that an offer never undoes what a moderator has just done.
+      transceiver.mid === null ? { kind, mid: unused.shift(), enabled: true } : { kind, mid: transceiver.mid },
+    );
+    const { generation } = this.#options;
+    const reply = await this.#signaling.request("publish", { sdp: offer.sdp, streams, generation });
+    /** @type {Map<string | undefined, string>} */
+    const ids = new Map(reply.streams.map((/** @type {any} */ { mid, streamId }) => [mid, streamId]));
+    [...this.#streams.values()].forEach((stream, index) => (stream.streamId = ids.get(streams[index].mid) ?? ""));
+    await this.connection.setLocalDescription(offer);
+    await this.connection.setRemoteDescription({ type: "answer", sdp: reply.sdp });
   }
 }
