@@ -75,9 +75,7 @@ def test_what_a_token_forbids_is_refused_and_the_meeting_goes_on(server, room, c
 
 @pytest.mark.parametrize("browser", ["chromium", "firefox"])
 def test_a_refused_offer_spoils_no_later_one(request, server, room, chromium, browser):
-    ann = Attendee(
-        request.getfixturevalue(browser), server, room, "ann", pattern=180, voice="speaking", micEnabled=False
-    )
+    ann = Attendee(request.getfixturevalue(browser), server, room, "ann", pattern=180)
     bob = Attendee(chromium, server, room, "bob", checksPattern=True)
     bob.sees("ann")
     share = "meeting.enableScreenShare((await import('/pattern.js')).patternTrack('ann', 180, 15))"

@@ -141,7 +141,8 @@ class Attendee {
  * @param {number} [options.pattern] Sends the pattern, this many pixels high.
  * @param {number} [options.frameRate] Of the pattern.
  * @param {number} [options.camera] Sends the browser's fake camera, this many pixels high.
- * @param {"speaking" | "silent"} [options.voice] Sends a microphone.
+ * @param {"speaking" | "silent"} [options.voice] Sends a microphone. Firefox makes no sound without a sound card;
+ *   there, pass `micEnabled` for its fake microphone.
  * @param {boolean} [options.checksPattern] Expects everyone else to send the pattern, and checks each frame.
  * @param {string} [options.key] Encrypts and decrypts media end to end.
  */

@@ -105,8 +105,10 @@ export class Publisher {
       await this.#negotiate();
     } catch (error) {
       for (const [kind] of tracks) {
-        if (this.connection.signalingState !== "closed") this.#streams.get(kind)?.transceiver.stop();
+        const refused = this.#streams.get(kind)?.transceiver;
         this.#streams.delete(kind);
+        // Not stopped: Chromium would give its place in the offer to the next one, and then fail on the clash.
+        if (refused && this.connection.signalingState !== "closed") refused.direction = "inactive";
       }
       throw error;
     }
@@ -142,18 +144,17 @@ export class Publisher {
    */
   async #negotiate(options) {
     const offer = await this.connection.createOffer(options);
-    // New transceivers have no mid yet. They take the offer's unused ones, in the order in which they were added.
-    const known = [...this.#streams.values()].map(({ transceiver }) => transceiver.mid);
-    const unused = [...(offer.sdp ?? "").matchAll(/^a=mid:(\S+)/gm)]
-      .map(([, mid]) => mid)
-      .filter((mid) => !known.includes(mid));
-    const streams = [...this.#streams].map(([kind, { transceiver }]) =>
-      // `enabled` is said only of a new stream, so that an offer never undoes what a moderator has just done.
-      transceiver.mid === null ? { kind, mid: unused.shift(), enabled: true } : { kind, mid: transceiver.mid },
-    );
+    // A new transceiver has no mid until then, but m-lines stand in the order in which transceivers were added.
+    const mids = [...(offer.sdp ?? "").matchAll(/^a=mid:(\S+)/gm)].map(([, mid]) => mid);
+    const streams = [...this.#streams].map(([kind, { transceiver, streamId }]) => ({
+      kind,
+      mid: mids[this.connection.getTransceivers().indexOf(transceiver)],
+      // Said only of a new stream, so that an offer never undoes what a moderator has just done.
+      enabled: streamId ? undefined : true,
+    }));
     const { generation } = this.#options;
     const reply = await this.#signaling.request("publish", { sdp: offer.sdp, streams, generation });
-    /** @type {Map<string | undefined, string>} */
+    /** @type {Map<string, string>} */
     const ids = new Map(reply.streams.map((/** @type {any} */ { mid, streamId }) => [mid, streamId]));
     [...this.#streams.values()].forEach((stream, index) => (stream.streamId = ids.get(streams[index].mid) ?? ""));
     await this.connection.setLocalDescription(offer);
