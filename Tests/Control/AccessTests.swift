@@ -153,9 +153,17 @@ private func refusal(_ attempt: () throws -> some Any) -> AccessError.Code? {
         host.maxQuality = .med
         let guest = try host.invitation(to: room, until: later + .seconds(60))
         let expected = Claims(
-            permissions: [.allowJoin, .viewOnly, .guest], roomID: room.id, maxQuality: .med, expiresAt: later)
+            permissions: [.allowJoin, .viewOnly, .guest, .assignedID], roomID: room.id, maxQuality: .med,
+            expiresAt: later)
         #expect(guest == expected)
         #expect(refusal { try guest.invitation(to: room, until: later) } == .forbidden)
         #expect(refusal { try claims(.askJoin).invitation(to: room, until: later) } == .forbidden)
+    }
+
+    @Test func aLookalikeNameIsAnotherName() {
+        let kim = claims(.allowJoin, participant: "\u{212A}im")
+        #expect(!kim.canReplace("Kim"))
+        #expect(refusal { try kim.participantID(asked: "Kim") } == .wrongParticipant)
+        #expect(!RoomIdentity(id: room.id, customID: "Kitchen").isNamed("\u{212A}itchen"))
     }
 }

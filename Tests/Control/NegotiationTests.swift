@@ -263,4 +263,16 @@ extension PublisherOffer {
         let oneByte = sdp.withoutLines(startingWith: "a=extmap-allow-mixed")
         #expect(try ViewerOffer(oneByte, using: &random).outlets[0].extensions.audioLevel == nil)
     }
+
+    @Test mutating func anOfferCannotMultiplyTheWorkOfReadingIt() throws {
+        let sdp = try sdpFixture("chromium-recvonly-offer")
+        let long = sdp.changing(
+            "a=fmtp:63 111/111", to: "a=fmtp:63 111" + String(repeating: "/111", count: 2000))
+        let error = #expect(throws: NegotiationError.self) { try BundleDescription(long) }
+        #expect(error?.description.contains("longer than 4096 bytes") == true)
+
+        let padded = sdp.changing("SAVPF 111 ", to: "SAVPF 0111 111 ")
+            .changing("a=rtpmap:111 ", to: "a=rtpmap:0111 opus/48000/2\r\na=rtpmap:111 ")
+        #expect(try ViewerOffer(padded, using: &random).outlets[0].formats.count == 1)
+    }
 }

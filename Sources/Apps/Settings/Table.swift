@@ -123,7 +123,7 @@ extension Setting<[Permission]> {
     package static let permissions = Self(
         "permissions", each: .choice("A,B", of: Permission.allCases),
         otherwise: "allow_join, and with no room or participant also allow_mod and operate",
-        "Of `allow_join`, `ask_join`, `allow_mod`, `view_only`, `guest` and `operate`")
+        "Of `allow_join`, `ask_join`, `allow_mod`, `view_only`, `guest`, `assigned_id` and `operate`")
 }
 
 extension Setting<[Role]> {

@@ -6,6 +6,7 @@ package enum Permission: String, CaseIterable, Sendable {
     case allowMod = "allow_mod"
     case viewOnly = "view_only"
     case guest
+    case assignedID = "assigned_id"
     case operate
 }
 
@@ -48,6 +49,7 @@ extension Claims {
 
     package var canPublish: Bool { !permissions.contains(.viewOnly) }
     package var canAdmit: Bool { permissions.contains(.allowJoin) && !permissions.contains(.guest) }
+    package var canChooseID: Bool { participantID != nil || !permissions.contains(.assignedID) }
     package var canModerate: Bool { permissions.contains(.allowMod) }
 
     package func entry(to room: RoomIdentity) throws(AccessError) -> Entry {
@@ -67,14 +69,14 @@ extension Claims {
 
     /// The ID to act under: the token's, else the one asked for; nil leaves the choice to the server.
     package func participantID(asked: String?) throws(AccessError) -> String? {
-        if let participantID, let asked, asked != participantID {
+        if let participantID, let asked, !asked.isSameBytes(as: participantID) {
             throw AccessError(.wrongParticipant, "The token is for participant \(participantID) only")
         }
         return participantID ?? asked
     }
 
     /// Whether joining as `id` may put out someone who is present under it.
-    package func canReplace(_ id: String) -> Bool { isAdmin || participantID == id }
+    package func canReplace(_ id: String) -> Bool { isAdmin || id.isSameBytes(as: participantID) }
 
     package func requireRoom(_ room: RoomIdentity) throws(AccessError) {
         guard let roomID, !room.isNamed(roomID) else { return }
@@ -124,8 +126,11 @@ extension Claims {
         guard try entry(to: room) == .atOnce, canAdmit else {
             throw AccessError(.forbidden, "Inviting needs a token with allow_join that is not a guest's")
         }
+        var granted = permissions.intersection([.allowJoin, .viewOnly, .assignedID]).union([.guest])
+        // Or someone who is held to one ID could invite themselves, and take another's.
+        if participantID != nil { granted.insert(.assignedID) }
         return Claims(
-            permissions: permissions.intersection([.allowJoin, .viewOnly]).union([.guest]), roomID: room.id,
+            permissions: granted, roomID: room.id,
             roles: roles, maxQuality: maxQuality, expiresAt: min(expiresAt, end))
     }
 }

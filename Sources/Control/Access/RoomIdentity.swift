@@ -26,10 +26,15 @@ package struct RoomIdentity: Hashable, Sendable {
     }
 
     package func isNamed(_ text: String) -> Bool {
-        text == customID || text == id || Self.generatedID(typedAs: text) == id
+        text.isSameBytes(as: customID) || text == id || Self.generatedID(typedAs: text) == id
     }
 
     private static func dashed(_ symbols: [UInt8]) -> String {
         [0, 4, 8].map { String(decoding: symbols[$0..<$0 + 4], as: UTF8.self) }.joined(separator: "-")
     }
+}
+
+extension String {
+    /// `==` takes the Kelvin sign for a K, where the store and an app's backend see two names.
+    func isSameBytes(as other: String?) -> Bool { other?.utf8.elementsEqual(utf8) ?? false }
 }

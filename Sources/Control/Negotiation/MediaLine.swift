@@ -69,6 +69,8 @@ package struct MediaLine: Hashable, Sendable {
 extension MediaLine {
     /// The one-byte form of header extension, which carries mids and rids, holds no more (RFC 8285 §4.2).
     private static let maximumIDLength = 16
+    /// Browsers offer about fifteen.
+    private static let maximumExtensions = 64
 
     init(_ section: MediaSection, in session: SessionDescription) throws(NegotiationError) {
         self.init(
@@ -106,13 +108,13 @@ extension MediaLine {
             ($0.parameter("apt"), $0.payloadType)
         }
         let red = listed.first { $0.nameAndRate == "red/48000" }
+        let redBlocks = Set(red?.parameters?.parts(separatedBy: "/") ?? [])
         for format in listed {
             guard let codec = Codec(format, isDecoder: !direction.sends), codec.isVideo == isVideo else {
                 continue
             }
             let type = String(format.payloadType)
-            let isInRED =
-                !isVideo && (red?.parameters?.parts(separatedBy: "/") ?? []).allSatisfy { $0 == type }
+            let isInRED = !isVideo && redBlocks.allSatisfy { $0 == type }
             let kinds = FeedbackKinds(
                 FeedbackKinds.names.filter { format.feedback.contains($0.name) }.map(\.kind))
             feedback = formats.isEmpty ? kinds : feedback.intersection(kinds)
@@ -130,7 +132,8 @@ extension MediaLine {
     }
 
     private mutating func readExtensions(_ section: MediaSection, in session: SessionDescription) {
-        let mappings = session.inherited("extmap", by: section).compactMap(ExtensionMapping.init)
+        let mappings = session.inherited("extmap", by: section).prefix(Self.maximumExtensions).compactMap(
+            ExtensionMapping.init)
         extensions.allowsTwoByteForm = !session.inherited("extmap-allow-mixed", by: section).isEmpty
         var used = Set<UInt8>()
         for (id, uri) in ExtensionIDs.uris {

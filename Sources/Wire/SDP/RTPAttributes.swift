@@ -91,7 +91,7 @@ extension MediaSection {
         let parameters = byFormat("fmtp")
         let feedback = byFormat("rtcp-fb")
         return formats.compactMap { format in
-            guard let type = UInt8(format), type < 128,
+            guard let type = UInt8(format), type < 128, String(type) == format,
                 let encoding = encodings.removeValue(forKey: format)?.first
             else { return nil }
             return RTPFormat(

@@ -93,6 +93,8 @@ package struct SessionDescription: Hashable, Sendable {
     package static let maximumBytes = 512 * 1024
     /// A browser that lists every codec writes about 200. Reading a section is quadratic in this.
     package static let maximumLinesInSection = 1000
+    /// The longest real lines, which hold H.264's parameter sets, have a few hundred.
+    package static let maximumLineBytes = 4096
 
     /// Nil in a fragment (RFC 8840 §9), which has only attributes and sections.
     package var origin: Origin?
@@ -123,6 +125,9 @@ package struct SessionDescription: Hashable, Sendable {
             guard line.dropFirst().first == UInt8(ascii: "="),
                 !line.contains(where: { $0 == 0 || $0 == 0x0d })
             else { throw SDPError("line \(index + 1) is not of the form x=value") }
+            guard line.count <= Self.maximumLineBytes else {
+                throw SDPError("line \(index + 1) is longer than \(Self.maximumLineBytes) bytes")
+            }
             if type == UInt8(ascii: "m") { sectionStart = index }
             guard index - sectionStart < Self.maximumLinesInSection else {
                 throw SDPError("a section has more than \(Self.maximumLinesInSection) lines")

@@ -169,6 +169,46 @@ import Testing
         #expect(departures == [.timeout])
     }
 
+    @Test func aMutedListenerNeedNotPublishAfterARebuild() throws {
+        try bob.ask(.setStreamEnabled(streamId: bob.stream(.audio), enabled: false))
+        try bob.ask(.restartIce(rebuild: true))
+        server.advance(.seconds(40))
+        #expect(!bob.isClosed && ann.roster["bob"] != nil)
+    }
+
+    @Test func rebuildsThatAClientAsksForCountAsFailures() throws {
+        for generation in 0..<3 { ann.send(.restartIce(generation: generation, rebuild: true)) }
+        #expect(ann.events.last == .meetingLeft(reason: .timeout))
+    }
+
+    @Test func someoneWhoWasAwayLearnsThatTheyWereReplacedOrThatTheMeetingEnded() throws {
+        ann.cut()
+        bob.cut()
+        let laptop = try server.join("ann", claims: TestServer.claims(id: "ann"))
+        try ann.resume()
+        #expect(ann.events.last == .meetingLeft(reason: .replaced) && ann.isClosed && !laptop.isClosed)
+
+        server.meetings.end(room: TestServer.room.id, now: server.now)
+        try bob.resume()
+        #expect(bob.events.last == .meetingLeft(reason: .ended))
+    }
+
+    @Test func theGuestOfABoundTokenKeepsTheIDThatItWasGiven() throws {
+        let claims = try TestServer.claims(id: "ann").invitation(
+            to: TestServer.room, until: TestServer.epoch + .seconds(60))
+        func join(as id: String?, key: String? = nil) -> Request {
+            .join(
+                .init(
+                    token: TestServer.token(claims), roomId: "standup", name: "", participantId: id,
+                    resumeKey: key))
+        }
+        let guest = TestClient(server)
+        #expect(guest.refusal(of: join(as: "boss")) == "forbidden")
+        try guest.ask(join(as: nil))
+        let joined = try #require(guest.joined)
+        #expect(TestClient(server).refusal(of: join(as: joined.participantId, key: joined.resumeKey)) == nil)
+    }
+
     @Test func iceRestartsOnEitherConnectionAndKeepsItsMedia() throws {
         let (uplink, downlink) = try (#require(ann.uplink), #require(ann.downlink))
         let before = server.media.connections

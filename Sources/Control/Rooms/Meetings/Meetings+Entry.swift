@@ -64,6 +64,9 @@ extension Meetings {
         let keyed = entrant.resumeKey.flatMap {
             ResumeKey.participant(of: $0, room: identity.id, key: settings.key)
         }
+        if let asked, asked != keyed, !claims.canChooseID {
+            throw SignalingError(.forbidden, "A token with assigned_id cannot choose its participantId")
+        }
         let id = asked ?? keyed ?? media.randomID(length: 10)
         try Entrant.check(id: id)
 

@@ -95,7 +95,7 @@ extension Meetings {
 
     /// DTLS cannot start over on a connection, so the client is asked for two new ones. Its streams keep their IDs
     /// and their seats, and the others see only a gap in the media.
-    func rebuildConnections(of participant: Participant, now: Instant) {
+    private func rebuildConnections(of participant: Participant, now: Instant) {
         participant.closeConnections(media: media)
         participant.downlink = Downlink(media: media)
         participant.generation += 1
@@ -107,7 +107,7 @@ extension Meetings {
 
     /// A client that ignores `mediaMoved` would stay in the roster for ever, unseen and unheard.
     func removeIfNotRebuilt(_ participant: Participant, now: Instant) {
-        let hasNotPublished = participant.uplink == nil && !participant.streams.isEmpty
+        let hasNotPublished = participant.uplink == nil && participant.streams.contains(where: \.isEnabled)
         guard hasNotPublished || participant.downlink?.isAwaitingFirstAnswer == true else { return }
         remove(participant, reason: .timeout, now: now)
     }

@@ -77,7 +77,7 @@ extension Meetings {
         case .restartIce(let generation, let wantsRebuild):
             try participant.require(generation: generation)
             if wantsRebuild {
-                rebuildConnections(of: participant, now: now)
+                connectionLost(by: participant, reason: .handshakeFailed, now: now)
             } else {
                 participant.downlink?.wantsRestart = true
             }

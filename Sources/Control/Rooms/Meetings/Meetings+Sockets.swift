@@ -175,6 +175,11 @@ extension Meetings {
     private func resume(key: String, after seq: Int, requestID: Int, on socket: SocketID)
         throws(SignalingError)
     {
+        if let reason = farewells[key] {
+            outputs.append(.send(socket, ServerMessage.reply(id: requestID, nil).text))
+            outputs.append(.send(socket, EncodedEvent(.meetingLeft(reason: reason)).text(seq: seq &+ 1)))
+            return close(socket)
+        }
         guard let participant = resumable[key], let channel = participant.channel else {
             throw SignalingError(.resumeFailed, "No participant is waiting under this resumeKey: join again")
         }

@@ -34,6 +34,7 @@ package final class Meetings {
     var alarms = Alarms<Alarm>()
     var sockets: [SocketID: SocketState] = [:]
     var resumable: [String: Participant] = [:]
+    var farewells = Farewells()
     var sessions: [String: MediaPlane.Owner] = [:]
     private(set) var rooms: [String: Room] = [:]
     private var unsettledRooms: [Room] = []
@@ -172,6 +173,7 @@ package final class Meetings {
         guard let channel = participant.channel else { return }
         participant.channel = nil
         resumable[channel.resumeKey] = nil
+        farewells.remember(reason, for: channel.resumeKey)
         channel.deliver(EncodedEvent(.meetingLeft(reason: reason)))
         if let socket = channel.socket { close(socket) }
     }

@@ -5,6 +5,8 @@ import MartletSignaling
 final class Channel {
     /// More than a client has in flight when its socket is cut.
     static let rememberedReplies = 256
+    /// Room for dozens of answers to `publish`.
+    static let rememberedReplyBytes = 1 << 20
 
     let resumeKey: String
     /// The key with which this participant joined, if any. They may have been cut off before the new one came.
@@ -20,6 +22,7 @@ final class Channel {
     /// What only this participant was told. The rest is in the room's log, once for everyone.
     private var log = EventLog(maximumBytes: 1 << 20)
     private var replies: [(id: Int, text: String)] = []
+    private var replyBytes = 0
     private var highestForgottenID = -1
 
     init(socket: SocketID, resumeKey: String, earlierKey: String?, outputs: OutputQueue, now: Instant) {
@@ -73,10 +76,13 @@ final class Channel {
     }
 
     func remember(reply text: String, to id: Int) {
-        if replies.count == Self.rememberedReplies {
-            highestForgottenID = max(highestForgottenID, replies.removeFirst().id)
-        }
         replies.append((id, text))
+        replyBytes += text.utf8.count
+        while replies.count > Self.rememberedReplies || replyBytes > Self.rememberedReplyBytes {
+            let oldest = replies.removeFirst()
+            highestForgottenID = max(highestForgottenID, oldest.id)
+            replyBytes -= oldest.text.utf8.count
+        }
     }
 }
 
