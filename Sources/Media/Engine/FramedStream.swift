@@ -17,7 +17,6 @@ final class FramedStream {
     let path: Path
     /// Whether the kernel has refused to take more.
     private(set) var isBlocked = false
-    var isOnProbation = false
 
     private var input = ByteWriter(.allocate(byteCount: inputSize, alignment: 8))
     private var output = ByteWriter(.allocate(byteCount: outputSize, alignment: 8))

@@ -11,7 +11,7 @@ struct AcceptedStream: Sendable {
 
 /// One worker's ICE-TCP connections (RFC 6544).
 final class TCPStreams {
-    /// A connection that no peer connection counts among its paths is closed after one or two of these.
+    /// A connection that no peer connection counts among its paths is closed within this.
     private static let sweepInterval = Interval.seconds(5)
     /// Several for each of the connections that a core can carry.
     private static let limit = 8192
@@ -22,9 +22,15 @@ final class TCPStreams {
 
     init(poller: Poller) { self.poller = poller }
 
-    func adopt(_ accepted: AcceptedStream, now: Instant, handle: (MutableBytes, Path) -> Void) {
+    /// Keeps the stream only if its first check makes it one that `isUsed`.
+    func adopt(
+        _ accepted: AcceptedStream, now: Instant, handle: (MutableBytes, Path) -> Void, isUsed: (Path) -> Bool
+    ) {
+        // A connection has only a few paths, so whoever opens thousands loses all but those.
+        if streams.count >= Self.limit { streams = streams.filter { isUsed($1.path) } }
         let stream = FramedStream(accepted)
-        guard streams.count < Self.limit, watch(stream), stream.handleFrames(handle) else { return }
+        guard streams.count < Self.limit, stream.handleFrames(handle), isUsed(stream.path), watch(stream)
+        else { return }
         streams[accepted.path.stream] = stream
         nextSweep = min(nextSweep, now + Self.sweepInterval)
     }
@@ -53,10 +59,10 @@ final class TCPStreams {
 
     func closeUnused(now: Instant, isUsed: (Path) -> Bool) {
         guard now >= nextSweep else { return }
-        while let unused = streams.values.first(where: { $0.isOnProbation && !isUsed($0.path) }) {
-            streams[unused.path.stream] = nil
+        // Filtering allocates, so it waits until there is something to close.
+        if streams.values.contains(where: { !isUsed($0.path) }) {
+            streams = streams.filter { isUsed($1.path) }
         }
-        for stream in streams.values { stream.isOnProbation = !isUsed(stream.path) }
         nextSweep = streams.isEmpty ? .distantFuture : now + Self.sweepInterval
     }
 

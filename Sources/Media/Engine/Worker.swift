@@ -126,7 +126,9 @@ final class Worker: @unchecked Sendable {
         for _ in 0..<Self.ordersPerTurn {
             switch port.orders.take() {
             case .command(let command): relay.apply(command, now: now)
-            case .adopt(let stream): streams.adopt(stream, now: now) { relay.receive($0, on: $1, now: now) }
+            case .adopt(let stream):
+                streams.adopt(
+                    stream, now: now, handle: { relay.receive($0, on: $1, now: now) }, isUsed: relay.knows)
             case .stop: isRunning = false
             case nil: return false
             }

@@ -14,6 +14,8 @@ package enum DropReason: Int, CaseIterable, Sendable {
     case unknownStream
     /// A repair of a packet that had already arrived.
     case duplicate
+    /// More audio than Opus could make, or feedback on far more packets than were sent.
+    case overLimit
     /// Its stream is disabled.
     case disabled
     /// Older than a layer switch or a change of seat, or no longer in the packet log.

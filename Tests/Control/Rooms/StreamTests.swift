@@ -200,4 +200,12 @@ import Testing
             ])
         #expect(try ann.events == [.layersWanted(streamId: ann.stream(.video), rids: ["q", "f"])])
     }
+
+    @Test func layersThatWereStoppedStartAgainWhenTheStreamMovesToAnotherLine() throws {
+        let server = TestServer()
+        let ann = try server.join("ann", publishing: [.video])
+        server.report(.encodingsWanted(try #require(ann.source(.video)), mask: 1))
+        try ann.publish([.video], firstMid: 5)
+        #expect(try ann.events.last == .layersWanted(streamId: ann.stream(.video), rids: ["q", "h", "f"]))
+    }
 }

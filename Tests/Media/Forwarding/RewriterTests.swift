@@ -146,4 +146,21 @@ private func vp8(picture: Int, part: Int, isSync: Bool = true) -> [UInt8] {
         for _ in entries where timers.next < .distantFuture { timers.fire(now: timers.next) }
         #expect(fired == expected.sorted())
     }
+
+    @Test(arguments: [false, true])
+    func keyFramesCountTowardsARateUnlessTheyWereAskedFor(areAskedFor: Bool) {
+        var meter = LayerMeter()
+        var key = VideoPacketInfo()
+        key.startsKeyFrame = true
+        for frame in 0...10 {
+            if areAskedFor { meter.expectKeyFrame() }
+            let timestamp = RTPTimestamp(UInt32(frame * 9000))
+            _ = meter.note(
+                key, timestamp: timestamp, size: 1000 - LayerMeter.overhead,
+                now: .zero + .milliseconds(frame * 100))
+        }
+        meter.measure(now: .zero + .seconds(1))
+        let rung = meter.rung(encoding: 0, spatial: 0, size: PictureSize(width: 0, height: 0))
+        #expect(rung?.rates[0] == (areAskedFor ? 1000 : 80_000))
+    }
 }

@@ -39,6 +39,9 @@ extension Participant {
                 dropSource(kind, media: media)
                 media.sources[source.id] = (self, kind)
                 newSources.append(kind)
+                // A worker takes every layer of a new source to be on, but the client may have been told otherwise.
+                let rids = source.encodings.compactMap(\.rid)
+                if toldLayers.remove(kind) != nil, !rids.isEmpty { unsentLayers[kind] = rids }
             }
             self[kind]?.source = source
         }

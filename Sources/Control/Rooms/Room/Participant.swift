@@ -25,6 +25,8 @@ final class Participant {
     var origin: SessionDescription.Origin
     /// The `rids` of each `layersWanted` that has yet to be sent.
     var unsentLayers: [StreamKind: [String]] = [:]
+    /// The streams of which a `layersWanted` has been sent.
+    var toldLayers: Set<StreamKind> = []
 
     var downlink: Downlink?
     var wishes = Wishes()
@@ -90,6 +92,7 @@ final class Participant {
         for stream in streams {
             guard let rids = unsentLayers[stream.kind] else { continue }
             channel.tell(.layersWanted(streamId: stream.id, rids: rids), now: now)
+            toldLayers.insert(stream.kind)
         }
         unsentLayers = [:]
     }

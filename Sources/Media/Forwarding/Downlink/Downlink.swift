@@ -12,6 +12,9 @@ final class Downlink: Timed {
     private static let reportSize = 28 + 268
     /// Keeps one subscriber's probe from holding up the worker.
     private static let probePacketsPerTurn = 64
+    /// A few bytes of feedback can speak of thousands of packets, each of which costs time. So a subscriber may
+    /// report each packet four times, as reordering makes it do, and some more at each tick.
+    private static let statusCredit = (perPacket: 4, perTick: 1024, most: 32768)
 
     let id: ConnectionID
     let transport: PeerTransport
@@ -31,6 +34,7 @@ final class Downlink: Timed {
     private var roundTrip = Interval.milliseconds(50)
     /// By outlet: its packet count at its last sender report, and when the next is due.
     private var reports: [(packetCount: UInt32, due: Instant)] = []
+    private var statusesAllowed = statusCredit.perTick
     private var isBusy = false
     private var needsAllocation = false
     private var tickedAt: Instant
@@ -99,6 +103,7 @@ final class Downlink: Timed {
     func stamp(_ kind: OutletWriter.Stamp, bytes: Int, isProbe: Bool, now: Instant) -> UInt32 {
         if !isProbe { pacer.sent(bytes: bytes, now: now) }
         if kind == .transportSequence {
+            statusesAllowed += Self.statusCredit.perPacket
             return UInt32(estimator?.packetSent(bytes: bytes, isProbe: isProbe, now: now) ?? 0)
         }
         estimator?.unnumberedPacketSent(bytes: bytes, now: now)
@@ -123,6 +128,7 @@ final class Downlink: Timed {
         if now >= tickedAt.nextTick(after: Self.tickInterval) {
             audioRate = audioRate * 0.8 + DataRate(bytes: audioBytes, over: now - tickedAt) * 0.2
             (audioBytes, tickedAt) = (0, now)
+            statusesAllowed = min(statusesAllowed + Self.statusCredit.perTick, Self.statusCredit.most)
             estimator.update(
                 wanted: allocator.wanted, canProbe: outlets.contains { $0.sender.canProbe }, now: now)
             allocate(now: now)
@@ -188,6 +194,8 @@ final class Downlink: Timed {
         case .keyFrameRequest(let ssrc):
             outlet(with: ssrc)?.requestKeyFrame(now: now)
         case .transportFeedback(let feedback):
+            guard feedback.count <= statusesAllowed else { return context.counters.drop(.overLimit) }
+            statusesAllowed -= feedback.count
             feedback.forEachPacket { estimator.packetReported(number: $0.rawValue, arrival: $1) }
             estimator.feedbackEnded(now: now)
             context.timers.wake(self, by: estimator.nextProbe)

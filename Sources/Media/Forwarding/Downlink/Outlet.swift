@@ -179,8 +179,8 @@ final class Outlet {
         selector.aim(at: target, isUrgent: isUrgent)
 
         // A link that is the limit may take one more step, so only that one needs to be ready.
-        let reachable: Quality =
-            !isLimited ? .high : coming == nil ? .low : coming?.quality == .low ? .med : .high
+        let nextStep = source.status.ladder.first { $0.quality > coming?.quality ?? .off }
+        let reachable = isLimited ? nextStep?.quality ?? .high : .high
         interest = Interest(quality: min(wish.allowed, reachable))
         if let layer = selector.current { interest.encodings |= 1 << layer.encoding }
         if let target { interest.encodings |= 1 << target.encoding }

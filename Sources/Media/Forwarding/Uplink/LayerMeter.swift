@@ -20,9 +20,15 @@ struct LayerMeter {
     /// By spatial layer: ticks of silence, and when the present measurement began.
     private var silence = SIMD4<UInt8>(repeating: patience)
     private var windowStart = InlineArray<4, Instant>(repeating: .zero)
-    private var keyFrame: RTPTimestamp?
+    private var isKeyFrameExpected = false
+    /// The key frame that is being left out, and how many more of its packets may be.
+    private var excused = (timestamp: RTPTimestamp(0), packets: 0)
 
     func isLive(spatial: Int) -> Bool { silence[spatial] < Self.patience }
+
+    /// A key frame that the server asked for is left out of the rates: every switch causes one, which would
+    /// then seem to call for the next switch. Those that an encoder sends by habit are part of its cost.
+    mutating func expectKeyFrame() { isKeyFrameExpected = true }
 
     /// Returns true if the packet's spatial layer was not live until now.
     mutating func note(_ info: VideoPacketInfo, timestamp: RTPTimestamp, size: Int, now: Instant) -> Bool {
@@ -32,9 +38,12 @@ struct LayerMeter {
         silence[spatial] = 0
         seen.formUnion(LayerSet(spatial: spatial, temporal: Int(info.temporal)))
 
-        // Key frames are left out: every switch causes one, and would then seem to call for the next switch.
-        if info.startsKeyFrame { keyFrame = timestamp }
-        var viewers = timestamp == keyFrame ? 0 : info.neededBy.rawValue
+        if info.startsKeyFrame, isKeyFrameExpected || !wasLive {
+            (excused, isKeyFrameExpected) = ((timestamp, Source.recentCount), false)
+        }
+        let isExcused = timestamp == excused.timestamp && excused.packets > 0
+        if isExcused { excused.packets -= 1 }
+        var viewers = isExcused ? 0 : info.neededBy.rawValue
         while viewers != 0 {
             bytes[viewers.trailingZeroBitCount] &+= Int32(truncatingIfNeeded: size + Self.overhead)
             viewers &= viewers - 1

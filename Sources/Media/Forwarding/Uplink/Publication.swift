@@ -14,6 +14,7 @@ final class Publication {
     private let context: RelayContext
     private unowned(unsafe) let uplink: Uplink
     private(set) var isEnabled: Bool
+    private var audioAllowance = AudioAllowance()
     private var voice = VoiceDetector()
     private var demand: EncodingDemand
     private var spokeThisTick = false
@@ -59,6 +60,9 @@ final class Publication {
             encoding.keyFrames.settle()
         }
         publishStatus(now: now)
+        // A still screen may send nothing more, and no outlet asks for a layer that it has never seen.
+        guard description.kind.isVideo, source.status.ladder.isEmpty else { return }
+        want(Interest(keyFrames: .max), now: now)
     }
 
     // MARK: Packets
@@ -78,6 +82,9 @@ final class Publication {
         let isReadable =
             !packet.payload.isEmpty && read(packet, extensions: extensions, on: encoding, into: &facts)
         guard isEnabled else { return .disabled }
+        guard description.kind.isVideo || audioAllowance.take(bytes: packet.payload.count, now: now) else {
+            return .overLimit
+        }
         if isReadable { observe(facts, size: packet.payload.count, on: encoding, arrival: arrival, now: now) }
 
         // Padding and damaged packets go on without a payload, so that outlets can close the gap.
@@ -153,17 +160,16 @@ final class Publication {
         for encoding in encodings {
             status.clocks[Int(encoding.index)] = encoding.clock
             guard description.kind.isVideo else { continue }
-            var isLive = false
             for spatial in 0..<LayerSet.layerLimit {
                 let size = encoding.video.sizes[spatial]
-                guard let rung = encoding.meter.rung(encoding: encoding.index, spatial: spatial, size: size)
-                else {
-                    continue
+                if let rung = encoding.meter.rung(encoding: encoding.index, spatial: spatial, size: size) {
+                    status.ladder.append(rung)
                 }
-                status.ladder.append(rung)
-                isLive = isLive || rung.isLive
             }
-            // Browsers answer a request on a stopped layer with key frames on all the others.
+        }
+        // Browsers answer a request on a stopped layer with key frames on all the others.
+        for encoding in encodings where !status.ladder.isEmpty {
+            let isLive = status.ladder.contains { $0.encoding == encoding.index && $0.isLive }
             if !isLive { encoding.keyFrames.settle() }
         }
         status.ladder.rank(declared: encodings.count)

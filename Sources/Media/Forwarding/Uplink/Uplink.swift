@@ -141,6 +141,8 @@ final class Uplink: Timed {
         if encoding.keyFrames.takeRequest(now: now) {
             let agreed = publication.description.feedback
             encoding.firNumber &+= 1
+            // Browsers answer with a key frame on every layer.
+            for each in publication.encodings { each.meter.expectKeyFrame() }
             sendFeedback {
                 if agreed.contains(.fir), !agreed.contains(.pli) {
                     $0.appendFIR(from: Self.reporter, about: ssrc, number: encoding.firNumber)

@@ -8,7 +8,8 @@ package struct TransportFeedback {
     private static var maximumCount: Int { 10_000 }
 
     private let first: SequenceNumber
-    private let count: Int
+    /// How many packets it speaks of.
+    package let count: Int
     private let reference: Instant
     private let chunks: Bytes
     private let deltas: Bytes
