@@ -82,8 +82,8 @@ export async function publish({ url, token, name, height, rids }) {
  */
 export async function play({ url, token, name }) {
   const session = new Session();
-  const direction = "recvonly";
-  const tracks = ["audio", "video"].map((kind) => session.connection.addTransceiver(kind, { direction }).receiver.track);
+  for (const kind of ["audio", "video"]) session.connection.addTransceiver(kind, { direction: "recvonly" });
+  const tracks = session.connection.getReceivers().map(({ track }) => track);
   const video = document.body.appendChild(document.createElement("video"));
   Object.assign(video, { autoplay: true, width: 64, srcObject: new MediaStream(tracks) });
   const watcher = new Watcher(video, name);
