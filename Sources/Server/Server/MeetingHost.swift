@@ -80,7 +80,7 @@ final class MeetingHost {
                 try await rooms.room(named: name).map { $0.isDisabled ? .disabled : .found($0.identity) }
                 ?? .missing
         } catch {
-            Log.warning("Cannot look up a room", ["cause": error.description])
+            Log.warning("Cannot look up a room", ["cause": "\(error)"])
             result = .failed
         }
         update { meetings, now in meetings.roomLookedUp(result, for: id, now: now) }

@@ -16,5 +16,7 @@ package enum SQLValue: Equatable, Sendable {
 /// A driver. Queries keep to the SQL that SQLite and PostgreSQL share, with parameters `$1`, `$2` and so on;
 /// the definitions of the tables are each driver's own.
 package protocol Database: Sendable {
-    func query(_ sql: String, _ parameters: [SQLValue]) async throws(StoreError) -> [[SQLValue]]
+    /// It throws `StoreError`. That is not in its type, as Swift 6.3 crashes when it inlines such a function
+    /// into another module.
+    func query(_ sql: String, _ parameters: [SQLValue]) async throws -> [[SQLValue]]
 }

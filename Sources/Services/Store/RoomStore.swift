@@ -19,7 +19,7 @@ package struct RoomStore: Sendable {
     package init(database: any Database) { self.database = database }
 
     /// Returns the room that `customID` already names, if there is one, so that no name can mean two rooms.
-    package func create(customID: String?, now: UnixTime) async throws(StoreError) -> RoomRecord {
+    package func create(customID: String?, now: UnixTime) async throws -> RoomRecord {
         var random = SystemRandomNumberGenerator()
         // An insert loses to another request for the same custom ID, or once in an age to an equal random ID.
         for _ in 0..<3 {
@@ -38,25 +38,25 @@ package struct RoomStore: Sendable {
     }
 
     /// By custom ID, or by generated ID as people type it.
-    package func room(named name: String) async throws(StoreError) -> RoomRecord? {
+    package func room(named name: String) async throws -> RoomRecord? {
         try await rooms(
             "SELECT \(Self.columns) FROM rooms WHERE custom_id = $1 OR room_id = $2 ORDER BY serial",
             .text(name), RoomIdentity.generatedID(typedAs: name).map(SQLValue.text) ?? .null
         ).first
     }
 
-    package func newest(_ count: Int, skipping offset: Int) async throws(StoreError) -> [RoomRecord] {
+    package func newest(_ count: Int, skipping offset: Int) async throws -> [RoomRecord] {
         try await rooms(
             "SELECT \(Self.columns) FROM rooms ORDER BY serial DESC LIMIT $1 OFFSET $2",
             .integer(count), .integer(offset))
     }
 
-    package func count() async throws(StoreError) -> Int {
+    package func count() async throws -> Int {
         try await database.query("SELECT count(*) FROM rooms", []).first?.first?.integer ?? 0
     }
 
     /// For good: nothing enables a room again.
-    package func deactivate(_ room: RoomRecord, now: UnixTime) async throws(StoreError) -> RoomRecord {
+    package func deactivate(_ room: RoomRecord, now: UnixTime) async throws -> RoomRecord {
         let changed = try await rooms(
             """
             UPDATE rooms SET disabled = 1, updated_at = $1 WHERE room_id = $2 AND disabled = 0
@@ -67,7 +67,7 @@ package struct RoomStore: Sendable {
         return try await self.room(named: room.identity.id) ?? room
     }
 
-    private func rooms(_ sql: String, _ parameters: SQLValue...) async throws(StoreError) -> [RoomRecord] {
+    private func rooms(_ sql: String, _ parameters: SQLValue...) async throws -> [RoomRecord] {
         try await database.query(sql, parameters).map { row throws(StoreError) in
             guard let recordID = row[0].text, let id = row[1].text, let disabled = row[3].integer,
                 let createdAt = row[4].integer, let updatedAt = row[5].integer

@@ -37,7 +37,7 @@ package final class SQLiteDatabase: Database, @unchecked Sendable {
 
     deinit { sqlite3_close(native) }
 
-    package func query(_ sql: String, _ parameters: [SQLValue]) async throws(StoreError) -> [[SQLValue]] {
+    package func query(_ sql: String, _ parameters: [SQLValue]) async throws -> [[SQLValue]] {
         try await withCheckedContinuation { continuation in
             queue.async { [self] in
                 continuation.resume(returning: Result { () throws(StoreError) in try rows(sql, parameters) })
