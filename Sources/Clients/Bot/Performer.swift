@@ -10,12 +10,18 @@ final class Performer: @unchecked Sendable {
     /// A machine that has fallen further behind than this skips ahead instead of catching up.
     private static let longestCatchUp = Interval.milliseconds(500)
 
+    /// The server wants every size of a new video for its first three seconds, which is more than a crowd can
+    /// encode at once. So a crowd's bots start their larger sizes after that, and not all together.
+    private static let crowdWarmUp = 4000...6000
+
     private let microphone: LocalTrack
     private let camera: LocalTrack
     private let tone: Tone
     private let layers: [PatternLayer]
     private let frameStep: Int
     private let onFailure: @Sendable (CodecError) -> Void
+    private let warmUp: Interval
+    private var firstFrameTime: Interval?
     private var alarm: Alarm?
     /// Both count from 1970.
     private var nextPacket = 0
@@ -28,6 +34,9 @@ final class Performer: @unchecked Sendable {
         self.microphone = microphone
         self.camera = camera
         self.onFailure = onFailure
+        warmUp =
+            options.count > BotOptions.largestSmallCrowd
+            ? .milliseconds(.random(in: Self.crowdWarmUp)) : .zero
         tone = try Tone(signature)
         frameStep = Pattern.numbersASecond / options.frameRate
         layers = (0..<Self.layerCount).reversed().map { halvings in
@@ -70,6 +79,9 @@ final class Performer: @unchecked Sendable {
 
     private func sendFrame() throws(CodecError) {
         for (index, layer) in layers.enumerated() where camera.isWanted(layer: index) {
+            let start = firstFrameTime ?? frameTime
+            firstFrameTime = start
+            guard index == 0 || frameTime - start >= warmUp else { break }
             let picture = try layer.frame(nextFrame, asKeyFrame: camera.takeKeyFrameRequest(layer: index))
             var frame = OutgoingFrame(bytes: picture.bytes, capturedAt: WallClock.moment(at: frameTime))
             (frame.temporalLayer, frame.isLayerSync) = (picture.temporalLayer, picture.isLayerSync)

@@ -54,7 +54,8 @@ final class VP8Encoder {
         (settings.rc_min_quantizer, settings.rc_max_quantizer) = (4, 30)
         // A negative speed is fixed; a positive one follows the machine's load, and no two runs would agree.
         guard canvas != nil, martlet_vp8_open_encoder(codec, &settings) == VPX_CODEC_OK,
-            martlet_vp8_set_speed(codec, -12) == VPX_CODEC_OK
+            martlet_vp8_set_speed(codec, -12) == VPX_CODEC_OK,
+            martlet_vp8_skip_still_blocks(codec) == VPX_CODEC_OK
         else { throw CodecError("Cannot make a VP8 encoder for \(size.width)x\(size.height)") }
     }
 

@@ -12,6 +12,10 @@ static inline vpx_codec_err_t martlet_vp8_open_decoder(vpx_codec_ctx_t *codec) {
     return vpx_codec_dec_init(codec, vpx_codec_vp8_dx(), NULL, 0);
 }
 
+static inline vpx_codec_err_t martlet_vp8_skip_still_blocks(vpx_codec_ctx_t *codec) {
+    return vpx_codec_control(codec, VP8E_SET_STATIC_THRESHOLD, 1);
+}
+
 static inline vpx_codec_err_t martlet_vp8_set_speed(vpx_codec_ctx_t *codec, int speed) {
     return vpx_codec_control(codec, VP8E_SET_CPUUSED, speed);
 }
