@@ -134,6 +134,24 @@ import Testing
         #expect(stage.capturing == [.audio])
     }
 
+    @Test func unmutingDuringARejoinIsNotUndoneByTheOldStreamsRefusal() async throws {
+        try await enterSending()
+        stage.meeting.muteMic()
+        stage.reply(to: try await stage.takeRequest())
+        stage.cutSocket()
+        await stage.advance(by: .milliseconds(250))
+        stage.refuse(try await stage.takeRequest(), .resumeFailed)
+        await stage.settle()
+        stage.meeting.unmuteMic()
+        try await stage.admit()
+        let requests = await stage.takeRequests()
+        try #require(requests.count == 2)
+        stage.refuse(requests[0], .streamNotFound)
+        #expect(try stage.acceptPublish(requests[1]).map(\.enabled) == [true, true])
+        #expect(await !stage.takeEvents().contains("error stream_not_found"))
+        #expect(stage.capturing == [.audio, .video])
+    }
+
     @Test func aCameraThatFailsLeavesTheMicrophoneWorking() async throws {
         stage.forbiddenCaptures = [.video]
         stage.meeting.unmuteMic()

@@ -135,6 +135,8 @@ final class Publisher {
         else { return }
         (self[kind].isToldEnabled, self[kind].isTelling) = (source.isLive, true)
         signaller.request(.setStreamEnabled(streamId: id, enabled: source.isLive)) { [self] answer in
+            // A request made during a rejoin names a stream that the server has forgotten.
+            guard self[kind].streamId == id else { return }
             self[kind].isTelling = false
             if case .failure(let error) = answer {
                 (self[kind].isWanted, self[kind].isToldEnabled) = (false, false)
