@@ -55,6 +55,20 @@ def test_controls_used_in_a_rush_end_as_the_last_one_says(server, room, chromium
     assert not [event for event in ann.events() + bob.events() if event.startswith("error")]
 
 
+def test_a_device_switched_off_while_joining_stays_off(server, room, chromium):
+    page = chromium.open()
+    page.evaluate(f"""(async () => {{
+      const {{ initMeeting }} = await import("{server.url}/martlet.js");
+      window.meeting = initMeeting({{ token: "{server.token()}", meetingId: "{room}", webcam: {{ height: 180 }} }});
+      await Promise.all([meeting.join(), meeting.muteMic()]);
+    }})()""")
+    page.wait_for("meeting.localParticipant.streams.size > 0")
+    # Sharing waits its turn behind whatever else was being started.
+    page.evaluate("meeting.enableScreenShare((await import('/pattern.js')).patternTrack('ann', 180, 5))")
+
+    assert page.evaluate("[...meeting.localParticipant.streams.values()].map(({ kind }) => kind)") == ["video", "share"]
+
+
 def test_what_a_token_forbids_is_refused_and_the_meeting_goes_on(server, room, chromium):
     ann = Attendee(chromium, server, room, "ann", pattern=360)
     token = server.token(permissions=["allow_join", "view_only"], maxQuality="low")

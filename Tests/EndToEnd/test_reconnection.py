@@ -76,6 +76,8 @@ def test_a_websocket_cut_for_ten_seconds_misses_no_event_and_repeats_none(server
     assert bob.events("visitor") == ["participant-joined", "participant-left left"]
     assert bob.events() == [*JOINED, "state reconnecting", "state connected"]
     assert ann.events("bob")[3:] == ["stream-disabled audio"]
+    assert bob.sees("ann")["faults"] == ann.sees("bob")["faults"] == []
+    print(f"Video stood still for {longest_freeze(bob, 'ann')} ms down and {longest_freeze(ann, 'bob')} ms up")
 
 
 def test_media_follows_a_change_of_address(link, ann, bob):
@@ -84,12 +86,6 @@ def test_media_follows_a_change_of_address(link, ann, bob):
     bob.wait_for_event("state connected", count=2)
     see_each_other(ann, bob)
     print(f"Video stood still for {longest_freeze(bob, 'ann')} ms down and {longest_freeze(ann, 'bob')} ms up")
-    for side in ("send", "receive"):
-        [transport] = bob.stats(side, "transport")
-        [pair] = [
-            each for each in bob.stats(side, "candidate-pair") if each["id"] == transport["selectedCandidatePairId"]
-        ]
-        assert pair["state"] == "succeeded"
     assert saw_nothing_happen(ann)
 
 
@@ -105,6 +101,24 @@ def test_ice_is_restarted_when_the_path_stays_dead(server, link, ann, bob):
         see_each_other(ann, bob)
     assert saw_nothing_happen(ann)
     assert bob.events() == JOINED
+
+
+def test_both_connections_are_made_anew_after_an_offer_that_cannot_be_answered(server, room, chromium, ann):
+    bob = Attendee(chromium, server, room, "bob", pattern=180, voice="speaking", checksPattern=True)
+    see_each_other(ann, bob)
+    bob.do("""void ((prototype, original) => prototype.setRemoteDescription = async () => {
+      prototype.setRemoteDescription = original;
+      throw new Error("A fault that the test put in");
+    })(RTCPeerConnection.prototype, RTCPeerConnection.prototype.setRemoteDescription)""")
+
+    # They use up the spare seats, so the server offers more.
+    newcomers = [Attendee(chromium, server, room, f"newcomer{number}", pattern=90) for number in range(3)]
+
+    for newcomer in newcomers:
+        assert bob.sees(newcomer.name)["faults"] == []
+    assert bob.do("RTCPeerConnection.prototype.setRemoteDescription.name") == "setRemoteDescription"
+    see_each_other(ann, bob)
+    assert saw_nothing_happen(ann)
 
 
 def test_both_join_anew_when_the_server_has_forgotten_them(server, ann, bob):

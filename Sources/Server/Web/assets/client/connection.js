@@ -1,8 +1,8 @@
 import { MartletError } from "./errors.js";
 
-/** Chromium finds a new path by itself within this time of losing one; after it, ICE is restarted. */
-const RESTART_AFTER_MS = 3000;
-const LONGEST_RESTART_GAP_MS = 12_000;
+/** A browser has waited about five seconds by the time it reports a path lost, so little is added to that. */
+const RESTART_AFTER_MS = 1000;
+const LONGEST_RESTART_GAP_MS = 8000;
 
 /**
  * @typedef {object} ConnectionOptions
@@ -32,6 +32,23 @@ export function openConnection(configuration, restart) {
     isRecovering = false;
   });
   return connection;
+}
+
+/**
+ * Whether these connections have had packets, and none for that long.
+ * @param {RTCPeerConnection[]} connections
+ * @param {number} milliseconds
+ */
+export async function haveFallenSilent(connections, milliseconds) {
+  const reports = await Promise.all(connections.map((connection) => connection.getStats().catch(() => new Map())));
+  /** @type {number[]} */
+  const silences = [];
+  for (const report of reports) {
+    report.forEach(({ type, timestamp, lastPacketReceivedTimestamp: last }) => {
+      if (type === "candidate-pair" && last) silences.push(timestamp - last);
+    });
+  }
+  return silences.length > 0 && Math.min(...silences) >= milliseconds;
 }
 
 /** Throws unless this browser can pass encoded frames through a worker: media must not leave untransformed. */

@@ -20,3 +20,11 @@ export class MartletError extends Error {
     return new MartletError(code, error instanceof Error ? error.message : String(error), error);
   }
 }
+
+/**
+ * Whether a request failed only because something newer had taken its place, which needs no mending.
+ * @param {unknown} error
+ */
+export function isOvertaken(error) {
+  return error instanceof MartletError && ["superseded", "stale_offer", "stale_generation"].includes(error.code);
+}

@@ -1,5 +1,5 @@
 import { STREAM_KINDS, capture } from "./devices.js";
-import { MartletError } from "./errors.js";
+import { MartletError, isOvertaken } from "./errors.js";
 import { Stream } from "./stream.js";
 
 /** @typedef {import("./devices.js").Device} Device */
@@ -35,6 +35,15 @@ export class LocalMedia {
   }
 
   /**
+   * Starts a device on joining, unless the app has already switched it on or off.
+   * @param {Device} device
+   * @param {Source} [source]
+   */
+  start(device, source) {
+    if (!this.#latestCall.has(device)) this.#report(this.enable(device, source));
+  }
+
+  /**
    * @param {Device} device
    * @param {Source} [source] Without one, a device that is on stays as it is.
    */
@@ -58,7 +67,7 @@ export class LocalMedia {
 
   /** @param {Device} device */
   disable(device) {
-    this.#latestCall.delete(device);
+    this.#latestCall.set(device, Symbol(device));
     this.#release(device);
     this.#announce();
     return this.#publish();
@@ -134,8 +143,7 @@ export class LocalMedia {
       await publisher?.send(this.#tracks);
     } catch (error) {
       // After a rejoin or a change of connections, the next publisher sends the same tracks.
-      const isSuperseded = error instanceof MartletError && ["superseded", "stale_generation"].includes(error.code);
-      if (publisher === this.#publisher && !isSuperseded) throw error;
+      if (publisher === this.#publisher && !isOvertaken(error)) throw error;
     }
     if (publisher === this.#publisher) this.#announce();
   }

@@ -1,7 +1,7 @@
-import { requireTransforms } from "./connection.js";
+import { haveFallenSilent, requireTransforms } from "./connection.js";
 import { Emitter } from "./emitter.js";
 import { VIDEO_CODECS } from "./encodings.js";
-import { MartletError } from "./errors.js";
+import { MartletError, isOvertaken } from "./errors.js";
 import { LocalMedia } from "./local-media.js";
 import { Participant } from "./participant.js";
 import { Publisher } from "./publisher.js";
@@ -9,6 +9,7 @@ import { Receiver } from "./receiver.js";
 import { resolveToken, routeURL } from "./rest.js";
 import { Roster } from "./roster.js";
 import { Signaling, notJoined } from "./signaling.js";
+import { LATE_MS } from "./socket.js";
 
 /** @typedef {import("./local-media.js").Source} Source */
 /** @typedef {"idle" | "connecting" | "connected" | "reconnecting" | "closed"} MeetingState */
@@ -41,8 +42,8 @@ import { Signaling, notJoined } from "./signaling.js";
  * }} MeetingEvents
  */
 
-/** Failures of background work that something newer has already made good. */
-const OVERTAKEN = ["superseded", "stale_offer", "stale_generation", "stream_not_found", "participant_not_found"];
+/** What background work meets when someone leaves at the wrong moment. */
+const GONE = ["stream_not_found", "participant_not_found"];
 
 /**
  * One stay in one room. A control's promise rejects with a `MartletError`; what fails unasked is an `error` event.
@@ -81,7 +82,13 @@ export class Meeting extends Emitter {
         return { token: await resolveToken(token), roomId: this.id, name, participantId, metadata };
       },
       received: (event) => this.#handle(event),
-      connectionChanged: (isConnected) => this.#setState(isConnected ? "connected" : "reconnecting"),
+      hasMediaStopped: () => haveFallenSilent(this.#ends.map((end) => end.connection), LATE_MS),
+      lost: () => this.#setState("reconnecting"),
+      regained: (isResumed) => {
+        // The socket may have died of a change of address, which ICE would take seconds more to notice.
+        if (isResumed) for (const end of this.#ends) this.#report(end.restartIce(), this.#media);
+        this.#setState("connected");
+      },
       gaveUp: (error) => {
         this.emit("error", error);
         this.#close("connection_lost");
@@ -217,9 +224,9 @@ export class Meeting extends Emitter {
     if (joining) {
       // Without a word, the others would see this participant for 30 s more.
       addEventListener("pagehide", this.#leaveWithPage);
-      const { micEnabled = true, webcamEnabled = true } = this.#options;
-      if (micEnabled) this.#report(this.unmuteMic());
-      if (webcamEnabled) this.#report(this.enableWebcam());
+      const { micEnabled = true, webcamEnabled = true, microphone, webcam } = this.#options;
+      if (micEnabled) this.#localMedia.start("microphone", microphone);
+      if (webcamEnabled) this.#localMedia.start("camera", webcam);
       this.#setState("connected");
       this.emit("meeting-joined");
       joining.resolve();
@@ -243,9 +250,12 @@ export class Meeting extends Emitter {
     this.#report(this.#localMedia.sendBy(publisher));
   }
 
+  get #ends() {
+    return this.#media ? [this.#media.publisher, this.#media.receiver] : [];
+  }
+
   #closeMedia() {
-    this.#media?.publisher.close();
-    this.#media?.receiver.close();
+    for (const end of this.#ends) end.close();
     this.#media = undefined;
   }
 
@@ -318,8 +328,8 @@ export class Meeting extends Emitter {
   #report(work, media) {
     work.catch((cause) => {
       const error = MartletError.from(cause, "media_failed");
-      const isMoot = this.state === "closed" || (media && media !== this.#media) || OVERTAKEN.includes(error.code);
-      if (!isMoot) this.emit("error", error);
+      const isMoot = this.state === "closed" || (media && media !== this.#media);
+      if (!isMoot && !isOvertaken(error) && !GONE.includes(error.code)) this.emit("error", error);
     });
   }
 

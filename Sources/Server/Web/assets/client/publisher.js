@@ -26,7 +26,7 @@ export class Publisher {
   constructor(signaling, options) {
     this.#signaling = signaling;
     this.#options = options;
-    this.connection = openConnection(options.configuration, () => this.#restartIce());
+    this.connection = openConnection(options.configuration, () => this.restartIce());
   }
 
   /**
@@ -70,6 +70,13 @@ export class Publisher {
       const parameters = sender.getParameters();
       for (const encoding of parameters.encodings) encoding.active = !encoding.rid || rids.includes(encoding.rid);
       await sender.setParameters(parameters);
+    });
+  }
+
+  /** @returns {Promise<void>} */
+  restartIce() {
+    return this.#queue.run(async () => {
+      if (this.connection.remoteDescription) await this.#negotiate({ iceRestart: true });
     });
   }
 
@@ -131,11 +138,6 @@ export class Publisher {
     const transceiver = this.connection.addTransceiver(track, { direction: "sendonly", sendEncodings });
     offerOnly(transceiver, "video", [codec, "rtx"]);
     return transceiver;
-  }
-
-  /** @returns {Promise<void>} */
-  #restartIce() {
-    return this.#queue.run(() => this.#negotiate({ iceRestart: true }));
   }
 
   /**

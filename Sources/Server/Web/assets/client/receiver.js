@@ -1,4 +1,5 @@
 import { applyTransform, openConnection } from "./connection.js";
+import { isOvertaken } from "./errors.js";
 import { Queue } from "./queue.js";
 import { Seat } from "./seat.js";
 
@@ -25,7 +26,7 @@ export class Receiver {
     this.#signaling = signaling;
     this.#generation = generation;
     this.#onChange = onChange;
-    this.connection = openConnection(configuration, () => signaling.request("restartIce", { generation }));
+    this.connection = openConnection(configuration, () => this.restartIce());
     this.connection.addEventListener("track", ({ receiver, transceiver, track }) => {
       if (transceiver.mid === null || this.#seats.has(transceiver.mid)) return;
       applyTransform(receiver, track.kind, transformWorker);
@@ -44,9 +45,20 @@ export class Receiver {
         const answer = { offerId, sdp: this.connection.localDescription?.sdp, generation: this.#generation };
         await this.#signaling.request("answer", answer);
       });
+    } catch (error) {
+      // The server makes no other offer while this one is unanswered, so start again with new connections.
+      const isMoot = this.connection.signalingState === "closed" || isOvertaken(error);
+      if (!isMoot) await this.#signaling.request("restartIce", { generation: this.#generation, rebuild: true });
+      throw error;
     } finally {
       this.#openOffers -= 1;
     }
+  }
+
+  /** @returns {Promise<void>} */
+  async restartIce() {
+    if (!this.connection.remoteDescription) return;
+    await this.#signaling.request("restartIce", { generation: this.#generation });
   }
 
   /** @param {Route[]} routes */

@@ -14,7 +14,9 @@ const PASSING = ["unreachable", "unavailable", "rate_limited", "token_unavailabl
  * @typedef {object} Listener
  * @property {() => Promise<object>} joinFields
  * @property {(event: any) => void} received Each event once, in order. `meetingJoined` comes again after a rejoin.
- * @property {(isConnected: boolean) => void} connectionChanged
+ * @property {() => Promise<boolean>} hasMediaStopped
+ * @property {() => void} lost
+ * @property {(isResumed: boolean) => void} regained
  * @property {(error: MartletError) => void} gaveUp
  */
 
@@ -107,6 +109,7 @@ export class Signaling {
           opened: () => resolve(null),
           received: (message) => this.#receive(message),
           quiet: () => this.#socket?.send({ type: "ping", id: ++this.#lastId }),
+          hasMediaStopped: this.#listener.hasMediaStopped,
           lost: () => this.#lost(),
         });
       });
@@ -123,19 +126,22 @@ export class Signaling {
     this.#abandon?.(unreachable(this.#url));
     if (!this.#isInside) return;
     this.#isInside = false;
-    this.#listener.connectionChanged(false);
+    this.#listener.lost();
     this.#reconnect().then(
-      () => this.#listener.connectionChanged(true),
+      (isResumed) => this.#listener.regained(isResumed),
       (error) => this.#isClosed || this.#listener.gaveUp(MartletError.from(error, "unreachable")),
     );
   }
 
+  /** @returns {Promise<boolean>} Whether it resumed, and so did not have to join anew. */
   async #reconnect() {
     for (let tries = 1, gap = FIRST_RETRY_MS; ; tries += 1, gap = Math.min(gap * 2, LONGEST_RETRY_MS)) {
       // Random, so that a whole room does not return in the same instant.
       await new Promise((resolve) => setTimeout(resolve, gap * (0.5 + Math.random() / 2)));
       try {
-        return await (this.#lastSeq > 0 ? this.#resume() : this.#rejoin());
+        if (this.#lastSeq > 0 && (await this.#resume())) return true;
+        await this.#rejoin();
+        return false;
       } catch (error) {
         if (tries === RETRIES || !(error instanceof MartletError) || !PASSING.includes(error.code)) throw error;
       }
@@ -145,9 +151,10 @@ export class Signaling {
   async #resume() {
     try {
       await this.#enter(() => this.#knock("resume", { resumeKey: this.#identity?.resumeKey, seq: this.#lastSeq }));
+      return true;
     } catch (error) {
       if (!(error instanceof MartletError) || error.code !== "resume_failed") throw error;
-      await this.#rejoin();
+      return false;
     }
   }
 

@@ -1,8 +1,20 @@
 import { MartletError } from "./errors.js";
 
 /** A path that has gone dead reports nothing, and a browser cannot see ping frames: so ask, and time the answer. */
-const QUIET_MS = 3000;
-const ANSWER_MS = 5000;
+const QUIET_MS = 2000;
+/** An answer this late is given up on only if media has stopped too. On a full link it is merely queued. */
+export const LATE_MS = 1200;
+const ANSWER_MS = 6000;
+
+/**
+ * Nothing is called after `lost` or `close`.
+ * @typedef {object} SocketHandlers
+ * @property {() => void} opened
+ * @property {(message: any) => void} received
+ * @property {() => void} quiet Should send something that gets an answer.
+ * @property {() => Promise<boolean>} hasMediaStopped
+ * @property {() => void} lost
+ */
 
 /** One WebSocket of JSON messages that notices its own death. */
 export class Socket {
@@ -13,8 +25,7 @@ export class Socket {
 
   /**
    * @param {URL} url
-   * @param {{opened: () => void, received: (message: any) => void, quiet: () => void, lost: () => void}} handlers
-   *   `quiet` should send something that gets an answer. Nothing is called after `lost` or `close`.
+   * @param {SocketHandlers} handlers
    */
   constructor(url, handlers) {
     this.#handlers = handlers;
@@ -28,7 +39,7 @@ export class Socket {
       handlers.received(JSON.parse(data));
     };
     this.#socket.onclose = () => this.#lose();
-    this.#expectAnswer();
+    this.#timer = setTimeout(() => this.#lose(), ANSWER_MS);
   }
 
   /** @param {object} message */
@@ -46,13 +57,15 @@ export class Socket {
   #heard() {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
-      this.#expectAnswer();
+      this.#timer = setTimeout(() => this.#judgeLateness(), LATE_MS);
       this.#handlers.quiet();
     }, QUIET_MS);
   }
 
-  #expectAnswer() {
-    this.#timer = setTimeout(() => this.#lose(), ANSWER_MS);
+  async #judgeLateness() {
+    const timer = setTimeout(() => this.#lose(), ANSWER_MS - LATE_MS);
+    this.#timer = timer;
+    if ((await this.#handlers.hasMediaStopped()) && this.#timer === timer) this.#lose();
   }
 
   #lose() {
