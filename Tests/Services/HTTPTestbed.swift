@@ -4,13 +4,14 @@ import MartletSystem
 
 @testable import MartletHTTP
 
-/// A server on loopback. `/socket` echoes messages, and any other path echoes the request.
+/// A server on loopback. `/socket` echoes messages, `?size=N` gives N bytes, and any other path echoes the request.
 final class HTTPTestbed: @unchecked Sendable {
     let queue = DispatchQueue(label: "testbed")
     /// How each of the server's WebSockets ended.
     let closures: AsyncStream<WebSocket.Closure>
     private let server: HTTPServer
     private var sockets: [WebSocket] = []
+    private var requestCount = 0
 
     var port: UInt16 { server.address.port }
 
@@ -22,6 +23,10 @@ final class HTTPTestbed: @unchecked Sendable {
         let (closures, closed) = AsyncStream<WebSocket.Closure>.makeStream()
         self.closures = closures
         server.handler = { [weak self] request, reply in
+            self?.requestCount += 1
+            if let size = request.query["size"].flatMap({ Int($0) }) {
+                return reply(.response(HTTPResponse(status: 200, body: Array(repeating: 0, count: size))))
+            }
             guard request.path == ["socket"] else {
                 let echo = "<\(request.method) \(request.path.joined(separator: "|")) \(request.text)>"
                 return reply(.response(HTTPResponse(type: request.query["type"] ?? "text/plain", text: echo)))
@@ -41,12 +46,17 @@ final class HTTPTestbed: @unchecked Sendable {
         queue.async { server.stop() }
     }
 
+    var requestsTaken: Int { queue.sync { requestCount } }
+
     func broadcast(_ text: String) { queue.async { for socket in self.sockets { socket.send(text) } } }
 
     /// Sends `bytes`, and returns all that comes back until the server closes.
     func exchange(_ bytes: some Sequence<UInt8>) async throws -> [UInt8] {
         let socket = try Endpoint(url: "http://127.0.0.1:\(port)").connect()
-        let bytes = Array(bytes)
+        return await exchange(Array(bytes), on: socket)
+    }
+
+    func exchange(_ bytes: [UInt8], on socket: Descriptor) async -> [UInt8] {
         return await withCheckedContinuation { continuation in
             queue.async { [self] in
                 let channel = Channel(socket: socket, tls: nil, backlogLimit: .max, queue: queue)

@@ -1,4 +1,5 @@
 import CHTTPParser
+import Glibc
 import MartletCore
 import MartletTestSupport
 import Testing
@@ -79,6 +80,20 @@ import Testing
     func aBadRequestIsToldWhy(request: Quiet, status: Int, code: String) async throws {
         let reply = try await HTTPTestbed { $0.messageSize = 1000 }.exchange(text: request.text)
         #expect(reply.hasPrefix("HTTP/1.1 \(status) ") && reply.contains(#""code":"\#(code)""#))
+    }
+
+    @Test func aPipelineWaitsWhileItsResponsesGoUnread() async throws {
+        let testbed = try HTTPTestbed()
+        let socket = try Endpoint(url: "http://127.0.0.1:\(testbed.port)").connect()
+        // Each response is more than the kernel's buffers take.
+        let requests = String(repeating: "GET /?size=6000000 HTTP/1.1\r\n\r\n", count: 3)
+        #expect(send(socket.number, requests, requests.utf8.count, 0) == requests.utf8.count)
+        var first: UInt8 = 0
+        #expect(recv(socket.number, &first, 1, 0) == 1)
+        #expect(testbed.requestsTaken == 1)
+
+        let rest = await testbed.exchange(Array("GET /last HTTP/1.0\r\n\r\n".utf8), on: socket)
+        #expect(rest.count > 18_000_000 && rest.suffix(11).elementsEqual("<GET last >".utf8))
     }
 
     @Test func aClientThatStallsIsCutOff() async throws {

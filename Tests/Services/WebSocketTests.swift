@@ -66,6 +66,22 @@ import Testing
         withExtendedLifetime(stalled) {}
     }
 
+    @Test func aPeerThatKeepsSendingAndDoesNotReadIsClosedEarly() async throws {
+        let testbed = try HTTPTestbed()
+        let socket = try Endpoint(url: "http://127.0.0.1:\(testbed.port)").connect()
+        #expect(send(socket.number, Self.handshake, Self.handshake.count, 0) == Self.handshake.count)
+        var first: UInt8 = 0
+        #expect(recv(socket.number, &first, 1, 0) == 1)
+        testbed.broadcast(String(repeating: "a", count: 6_000_000))
+        // A round trip on another socket, by the end of which the server has tried to write that.
+        _ = try await testbed.exchange(text: "GET / HTTP/1.0\r\n\r\n")
+
+        let frames = Array(repeatElement([UInt8](hex: "8181 00000000 61"), count: 1001).joined())
+        #expect(send(socket.number, frames, frames.count, 0) == frames.count)
+        #expect(await testbed.closures.first()?.reason == "The peer keeps sending, and does not read")
+        withExtendedLifetime(socket) {}
+    }
+
     @Test func aClientSaysWhyItCouldNotOpenOne() async throws {
         let testbed = try HTTPTestbed()
         let url = "ws://127.0.0.1:\(testbed.port)/other"

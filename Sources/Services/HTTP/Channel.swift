@@ -7,8 +7,14 @@ protocol ChannelReader: AnyObject {
     func received(_ bytes: Bytes)
     /// The peer will send no more, but may still be reading.
     func inputEnded()
+    /// The kernel has taken all that was written.
+    func drained()
     /// The last call. It never comes from inside a call to the channel.
     func closed(_ error: NetworkError?)
+}
+
+extension ChannelReader {
+    func drained() {}
 }
 
 /// A TCP connection, with or without TLS, that never blocks. Use it only on its queue.
@@ -53,10 +59,14 @@ final class Channel: @unchecked Sendable {
         source.activate()
     }
 
+    var unsentCount: Int { gathered.count + wire.count - wireSent }
+    /// The kernel takes no more, because the peer is not keeping up.
+    var isStalled: Bool { writeSource != nil }
+
     /// All that is written in one turn of the queue leaves in one system call.
     func write(_ bytes: some Collection<UInt8>) {
         guard !isClosed, linger == nil else { return }
-        guard gathered.count + wire.count - wireSent <= backlogLimit else {
+        guard unsentCount <= backlogLimit else {
             return close(NetworkError("The peer left more than \(backlogLimit) bytes unread"))
         }
         gathered += bytes
@@ -153,7 +163,7 @@ final class Channel: @unchecked Sendable {
         }
         writeSource?.cancel()
         (writeSource, wire, wireSent) = (nil, [], 0)
-        guard linger != nil else { return }
+        guard linger != nil else { return reader?.drained() ?? () }
         if readSource == nil { close() } else { shutdown(socket.number, Int32(SHUT_WR)) }
     }
 

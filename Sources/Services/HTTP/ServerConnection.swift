@@ -42,6 +42,8 @@ final class ServerConnection: ChannelReader {
         parse()
     }
 
+    func drained() { parse() }
+
     func closed(_ error: NetworkError?) { phase = .done }
 
     /// Takes no further request, but answers one that is in hand.
@@ -70,6 +72,8 @@ final class ServerConnection: ChannelReader {
                 unparsed = []
                 return hasInputEnded ? channel.finish() : ()
             case .idle:
+                // Otherwise a few short requests, never read, would hold megabytes of responses here.
+                guard channel.unsentCount == 0 else { return }
                 phase = .reading(MessageParser(HTTP_REQUEST, bodyLimit: server.limits.messageSize))
                 deadline.set(after: server.limits.requestTime)
             case .reading(let parser):

@@ -25,6 +25,10 @@ package final class WebSocket: ChannelReader, @unchecked Sendable {
 
     enum Role { case client, server }
 
+    /// Each message may earn a longer reply, even without a token, so a peer that is not reading may not keep
+    /// sending. An honest one on a slow link waits for its replies long before this.
+    private static let messagesWhileStalled = 1000
+
     package var onText: (String) -> Void = { _ in }
     /// Called once, however the socket ends, and never from inside `send` or `close`.
     package var onClose: (Closure) -> Void = { _ in }
@@ -36,6 +40,7 @@ package final class WebSocket: ChannelReader, @unchecked Sendable {
     private var native: wslay_event_context_ptr?
     private var closure: Closure?
     private var unansweredPing: Instant?
+    private var receivedWhileStalled = 0
     private lazy var heartbeat = Alarm(queue: channel.queue) { [weak self] in self?.beat() }
 
     // What wslay's callbacks read and write while it runs.
@@ -89,6 +94,11 @@ package final class WebSocket: ChannelReader, @unchecked Sendable {
         let result = wslay_event_recv(native)
         let arrived = messages
         (input, messages) = (Bytes(start: nil, count: 0), [])
+
+        receivedWhileStalled = channel.isStalled ? receivedWhileStalled + arrived.count : 0
+        guard receivedWhileStalled <= Self.messagesWhileStalled else {
+            return channel.close(NetworkError("The peer keeps sending, and does not read"))
+        }
 
         var farewell = ""
         for message in arrived where closure == nil {
