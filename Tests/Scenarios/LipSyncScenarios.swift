@@ -22,7 +22,7 @@ struct LipSyncScenarios {
     }
 
     @Test(arguments: [1, 2])
-    func aReusedSeatIsInStepAndItsClocksOnlyAdvance(workers: Int) throws {
+    func aReusedSeatIsInStepAtOnceAndItsClocksOnlyAdvance(workers: Int) throws {
         let simulation = try Simulation(seed: 2, workers: workers, seats: 1)
         let publishers = try [0, 200].map { latency in
             try simulation.addPublisher("late\(latency)") {
@@ -42,10 +42,8 @@ struct LipSyncScenarios {
                 bob.audio(from: publisher).since(start), bob.video(from: publisher).since(start)
             )
             #expect(audio.count > 50 && video.count > 10, "turn \(turn)")
-            // A stream that begins with older frames than the seat's last must first catch up.
-            let settled = start + .milliseconds(750)
             #expect(
-                try #require((audio.since(settled) + video.since(settled)).syncSpread) < .milliseconds(20),
+                try #require((audio + video).syncSpread) < .milliseconds(20),
                 "turn \(turn)")
         }
         for kind in [StreamKind.audio, .video] {

@@ -23,7 +23,7 @@ package final class SRTPSession {
     /// A repair may come this many packets late: about three seconds of 720p.
     package static let replayWindow = 1024
     /// A context costs about 3 kB of cipher state, and each step along its list a likely cache miss.
-    private static let streamsPerContext = 8
+    private static let streamsPerContext = 4
     private static let isLibraryReady = martlet_srtp_start() == srtp_err_status_ok
 
     private let key: SRTPKey

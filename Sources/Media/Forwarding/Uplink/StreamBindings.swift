@@ -22,8 +22,6 @@ struct StreamBindings: ~Copyable {
 
     private var streams: [Stream] = []
     private var earlier: [(mid: String, encoding: SourceDescription.Encoding)] = []
-    /// SSRCs that ended lately. SRTP keeps their rollover counters, for a sender that takes one up again.
-    private var retired = BoundedQueue<UInt32>(capacity: 16, filler: 0)
 
     subscript(ssrc: UInt32) -> Stream? { streams.first { $0.ssrc == ssrc } }
 
@@ -95,12 +93,7 @@ struct StreamBindings: ~Copyable {
                 }
             }
         }
-        for ssrc in former where self[ssrc] == nil {
-            if retired.isFull, let oldest = retired.popFirst(), self[oldest] == nil {
-                transport.forget(incomingSSRC: oldest)
-            }
-            retired.append(ssrc)
-        }
+        for ssrc in former where self[ssrc] == nil { transport.forget(incomingSSRC: ssrc) }
     }
 }
 
