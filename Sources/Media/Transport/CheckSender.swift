@@ -29,11 +29,12 @@ struct CheckSender {
     /// That of a peer-reflexive candidate of component 1 (RFC 8445 §5.1.2.1).
     private static let priority: UInt32 = 110 << 24 | 65535 << 8 | 255
 
-    /// The chosen pair has stopped answering, and no other has answered yet.
+    /// It had a path, and now none answers.
     private(set) var hasLostPath = false
     private var pairs: [Pair] = []
     private var chosen: Path?
     private var isNominated = false
+    private var hasHadPath = false
     private var peer: (username: [UInt8], key: HMACSHA1)?
     private let tieBreaker = UInt64.random(in: .min ... .max)
 
@@ -75,6 +76,9 @@ struct CheckSender {
             hasLostPath = true
             search(now: now)
         }
+        if chosen == nil, hasHadPath, let open = pairs.first?.open, now - open.sentAt >= Self.patience {
+            hasLostPath = true
+        }
         for index in pairs.indices where now >= pairs[index].dueAt {
             var pair = pairs[index]
             let open = pair.open ?? (.random(), pair.path == chosen && !isNominated, now)
@@ -97,7 +101,7 @@ struct CheckSender {
         guard response.isSigned(with: peer.key) else { return .unauthenticated }
         guard let open = pairs[index].open, open.id == response.transactionID else { return .duplicate }
         chosen = path
-        hasLostPath = false
+        (hasHadPath, hasLostPath) = (true, false)
         isNominated = isNominated || open.nominates
         for other in pairs.indices { pairs[other] = Pair(path: pairs[other].path) }
         pairs[index].dueAt = isNominated ? now + Self.consentInterval : now

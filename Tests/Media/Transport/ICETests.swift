@@ -125,6 +125,17 @@ struct ICETests {
         #expect(pair.check(from: oldPath, credentials: old) == [])
     }
 
+    @Test func aRestartThatFindsNoPathIsNoticed() throws {
+        let pair = try TransportPair.connected()
+        var random = SeededRandom(seed: 9)
+        pair.server.credentials = .random(using: &random)
+        pair.describe(pair.server, to: pair.client, as: .client)
+        pair.run(for: .seconds(1))
+        #expect(!pair.client.transport.hasLostPath)
+        pair.run(for: .seconds(2))
+        #expect(pair.client.transport.hasLostPath)
+    }
+
     @Test func aClientPassesOverCandidatesThatDoNotAnswer() throws {
         let pair = try TransportPair()
         pair.client.transport.setCandidates([.port(1), .port(2), TransportPair.toServer], now: .zero)
