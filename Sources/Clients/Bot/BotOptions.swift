@@ -31,6 +31,7 @@ package struct BotOptions: Sendable {
         self.count = count
         frameRate = isSmall ? 30 : 15
         isLooped = !isSmall
-        qualities = isSmall ? [.high] : [.low]
+        // Not a choice between two array literals: Swift 6.3 swaps those when it inlines across modules.
+        qualities = [isSmall ? .high : .low]
     }
 }
