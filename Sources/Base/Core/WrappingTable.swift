@@ -2,10 +2,12 @@
 ///
 /// No index is out of range, and no use allocates or copies, which an `Array` cannot promise.
 /// The element type must not be `private`: Swift 6.3 then fails to compile other files that hold the table.
+@usableFromInline
 package struct WrappingTable<Element>: ~Copyable {
-    private let slots: UnsafeMutablePointer<Element>
-    package let capacity: Int
+    @usableFromInline let slots: UnsafeMutablePointer<Element>
+    @usableFromInline package let capacity: Int
 
+    @inlinable
     package init(repeating value: Element, capacity: Int) {
         precondition(capacity.nonzeroBitCount == 1, "The capacity must be a power of two")
         self.capacity = capacity
@@ -18,6 +20,7 @@ package struct WrappingTable<Element>: ~Copyable {
         slots.deallocate()
     }
 
+    @inlinable
     package subscript(index: Int) -> Element {
         unsafeAddress { UnsafePointer(slots + (index & (capacity &- 1))) }
         nonmutating unsafeMutableAddress { slots + (index & (capacity &- 1)) }
@@ -25,21 +28,27 @@ package struct WrappingTable<Element>: ~Copyable {
 }
 
 /// A first-in, first-out queue that never grows.
+@usableFromInline
 package struct BoundedQueue<Element>: ~Copyable {
-    private let slots: WrappingTable<Element>
-    private var head = 0
-    package private(set) var count = 0
+    @usableFromInline let slots: WrappingTable<Element>
+    @usableFromInline var head = 0
+    @usableFromInline package internal(set) var count = 0
 
     /// `filler` only stands in the unused slots.
+    @inlinable
     package init(capacity: Int, filler: Element) {
         slots = WrappingTable(repeating: filler, capacity: capacity)
     }
 
+    @inlinable
     package var isEmpty: Bool { count == 0 }
+    @inlinable
     package var isFull: Bool { count == slots.capacity }
+    @inlinable
     package var first: Element? { isEmpty ? nil : slots[head] }
 
     /// Counts from the oldest element.
+    @inlinable
     package subscript(position: Int) -> Element {
         get { slots[head &+ position] }
         nonmutating set { slots[head &+ position] = newValue }
@@ -47,6 +56,7 @@ package struct BoundedQueue<Element>: ~Copyable {
 
     /// Returns false, and changes nothing, if the queue is full.
     @discardableResult
+    @inlinable
     package mutating func append(_ element: Element) -> Bool {
         guard !isFull else { return false }
         slots[head &+ count] = element
@@ -55,12 +65,14 @@ package struct BoundedQueue<Element>: ~Copyable {
     }
 
     /// Appends, at the cost of the oldest element if the queue is full.
+    @inlinable
     package mutating func appendDisplacing(_ element: Element) {
         if isFull { popFirst() }
         append(element)
     }
 
     @discardableResult
+    @inlinable
     package mutating func popFirst() -> Element? {
         guard let first else { return nil }
         head &+= 1
@@ -68,8 +80,10 @@ package struct BoundedQueue<Element>: ~Copyable {
         return first
     }
 
+    @inlinable
     package mutating func removeAll() { count = 0 }
 
+    @inlinable
     package mutating func removeAll(where isRemoved: (Element) -> Bool) {
         var kept = 0
         for position in 0..<count where !isRemoved(self[position]) {

@@ -36,8 +36,6 @@ package final class Doorbell: Sendable {
     package let descriptor: Int32
     private let isRinging = Atomic(false)
 
-    /// Swift 6.3's optimizer crashes where it inlines this next to a `throw`.
-    @inline(never)
     package init() throws(SystemError) {
         descriptor = try check(eventfd(0, Int32(EFD_NONBLOCK | EFD_CLOEXEC)), to: "create an eventfd")
     }

@@ -31,7 +31,6 @@ package struct BotOptions: Sendable {
         self.count = count
         frameRate = isSmall ? 30 : 15
         isLooped = !isSmall
-        // Not a choice between two array literals: Swift 6.3 swaps those when it inlines across modules.
-        qualities = [isSmall ? .high : .low]
+        qualities = isSmall ? [.high] : [.low]
     }
 }
