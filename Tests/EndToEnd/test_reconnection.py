@@ -96,7 +96,10 @@ def test_ice_is_restarted_when_the_path_stays_dead(server, link, ann, bob):
     ports = {candidate["port"] for side in ("send", "receive") for candidate in bob.stats(side, "local-candidate")}
     before = ufrags()
     # Only new sockets get through, as when a NAT has forgotten the old ones.
-    with link.far.dropping(f"udp dport {{ {', '.join(map(str, ports))} }}"):
+    with (
+        link.far.dropping(f"udp dport {{ {', '.join(map(str, ports))} }}"),
+        link.far.dropping(f"tcp sport {server.media_port}"),  # Or ICE-TCP would take over without a restart.
+    ):
         wait_until(lambda: not set(ufrags()) & set(before), "both connections to restart")
         see_each_other(ann, bob)
     assert saw_nothing_happen(ann)

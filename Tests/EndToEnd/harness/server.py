@@ -20,15 +20,16 @@ from .waiting import wait_until
 REPOSITORY = Path(__file__).resolve().parents[3]
 
 # The network is the tests' own, so every port is free. Each server has room for its workers.
-_ports = itertools.count(4600, 20)
+# Browsers refuse some ports up to 10080, and the kernel hands out those from 32768.
+_ports = itertools.count(11000, 20)
 
 
 def martlet_binary() -> Path:
-    """`MARTLET_BINARY`, or else the newer of the debug and release builds."""
-    if chosen := os.environ.get("MARTLET_BINARY"):
+    """`TEST_BINARY`, or else the newer of the debug and release builds."""
+    if chosen := os.environ.get("TEST_BINARY"):
         return Path(chosen).resolve()
     built = [path for kind in ("debug", "release") if (path := REPOSITORY / ".build" / kind / "martlet").exists()]
-    assert built, "Build martlet first, or set MARTLET_BINARY"
+    assert built, "Build martlet first, or set TEST_BINARY"
     return max(built, key=lambda path: path.stat().st_mtime)
 
 
