@@ -44,7 +44,7 @@ extension Setting<Int?> {
         "fps",
         Format("N", expecting: "a number that divides 30") {
             Int($0).flatMap { $0 > 0 && 30.isMultiple(of: $0) ? $0 : nil }
-        }, otherwise: "30, or 15 for more than 4 bots", "Frames a second: a number that divides 30")
+        }, otherwise: "30, or 10 for more than 4 bots", "Frames a second: a number that divides 30")
 }
 
 extension Setting<Interval> {

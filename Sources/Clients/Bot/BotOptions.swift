@@ -29,7 +29,7 @@ package struct BotOptions: Sendable {
         let isSmall = count <= Self.largestSmallCrowd
         self.room = room
         self.count = count
-        frameRate = isSmall ? 30 : 15
+        frameRate = isSmall ? 30 : 10
         isLooped = !isSmall
         qualities = isSmall ? [.high] : [.low]
     }
